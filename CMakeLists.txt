@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(scalescope VERSION 0.1.0 LANGUAGES CXX)
+
+option(SCALESCOPE_TESTS "Build the tests and benchmarks" OFF)
+option(SCALESCOPE_ONEDNN "Use oneDNN in the cpu back end; OFF leaves the reference loops" ON)
+set(SCALESCOPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(support)
+add_subdirectory(trace)
+
+if(SCALESCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace scalescope {
+
+/// Text from a user's file, safe for a terminal: control characters, direction overrides and bytes
+/// that are not UTF-8 become '?', and anything past `max_characters` becomes "...".
+std::string printable(std::string_view text, size_t max_characters = 200);
+
+/// `printable(text)` between single quotes, for messages.
+std::string quote(std::string_view text);
+
+std::string to_lower(std::string_view text);
+std::string_view trim(std::string_view text);
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// 1234567 as "1,234,567".
+std::string format_count(int64_t count);
+/// Three significant digits in decimal units: "64.0 MB".
+std::string format_bytes(double bytes);
+/// Three significant digits: "850 ns", "12.5 us", "180 ms", "3.20 s".
+std::string format_duration(double nanoseconds);
+
+}  // namespace scalescope

@@ -1,0 +1,39 @@
+#include "support/files.h"
+
+#include "tests/common/files.h"
+
+namespace scalescope {
+namespace {
+
+TEST(Files, AnUncommittedFileLeavesTheOldOneAndNothingElse) {
+  const test::TempFolder folder;
+  const auto path = folder.write("report.json", "old");
+  {
+    AtomicFile file(path);
+    file.write("half of the new");
+  }
+  EXPECT_EQ(read_file(path, 100), "old");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+  write_file(path, "new");
+  EXPECT_EQ(read_file(path, 100), "new");
+}
+
+TEST(Files, AFullDiskIsAnError) {
+  EXPECT_THAT([] { write_file("/dev/full", "x"); },
+              testing::ThrowsMessage<RunError>(testing::HasSubstr("No space left")));
+}
+
+TEST(Files, NumberedFoldersSkipWhatExists) {
+  const test::TempFolder folder;
+  folder.write("results/run-2", "a file in the way");
+  EXPECT_EQ(make_numbered_folder(folder.path() / "results/run").filename(), "run-1");
+  EXPECT_EQ(make_numbered_folder(folder.path() / "results/run").filename(), "run-3");
+}
+
+TEST(Files, ReadingStopsAtTheLimit) {
+  EXPECT_THAT(test::input_error_of([] { read_file("/dev/zero", 1000); }),
+              testing::HasSubstr("limit of 1.00 kB"));
+}
+
+}  // namespace
+}  // namespace scalescope

@@ -1,0 +1,32 @@
+#include "support/text.h"
+
+#include <gmock/gmock.h>
+
+#include "support/suggest.h"
+
+namespace scalescope {
+namespace {
+
+TEST(Text, PrintableDisarmsEscapesAndBrokenBytes) {
+  EXPECT_EQ(printable("a\x1b[2J\nb\xff\xc2\x9b"), "a?[2J?b??");
+  EXPECT_EQ(printable("größe {} %s"), "größe {} %s");
+  EXPECT_EQ(printable("ääää", 2), "ää...");
+}
+
+TEST(Text, FormatsThreeSignificantDigits) {
+  EXPECT_EQ(format_duration(850), "850 ns");
+  EXPECT_EQ(format_duration(999'700), "1.00 ms");
+  EXPECT_EQ(format_duration(180e6), "180 ms");
+  EXPECT_EQ(format_bytes(64e6), "64.0 MB");
+  EXPECT_EQ(format_count(1'234'567), "1,234,567");
+}
+
+TEST(Suggest, PrefersAPartOfANameToAMisspelling) {
+  EXPECT_EQ(nearest("tower", {"power", "tower-alternation"}), "tower-alternation");
+  EXPECT_EQ(nearest("Convv", {"concat", "conv", "dense"}), "conv");
+  EXPECT_EQ(unknown_choice("layer", "rlu", {"add", "relu"}),
+            "unknown layer 'rlu'; the nearest is 'relu' (choices: add, relu)");
+}
+
+}  // namespace
+}  // namespace scalescope

@@ -1,0 +1,3 @@
+scalescope_library(trace
+  SOURCES trace.cpp
+  PUBLIC scalescope_support)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "trace/trace.h"
+
+namespace scalescope {
+
+/// Collects records in any order, then sorts and links them. Not thread-safe.
+///
+/// The ids that it hands out are its own: finish() renumbers tracks and slices. Ranks and devices that
+/// only a track mentions are added by themselves.
+class TraceBuilder {
+ public:
+  TraceBuilder();
+  ~TraceBuilder();
+  TraceBuilder(TraceBuilder&&) noexcept;
+  TraceBuilder& operator=(TraceBuilder&&) noexcept;
+
+  TraceInfo& info();
+  NameId intern(std::string_view name);
+  /// Adding a rank or a device again replaces its description.
+  void add_rank(Rank rank);
+  void add_device(Device device);
+  /// Tracks with the same kind, rank, device and id are one track.
+  TrackId add_track(Track track);
+
+  /// Returns no_id, and notes the defect, for a slice that ends before it starts.
+  SliceId add_slice(const SliceRecord& slice, const SliceDetail& detail = {});
+  void add_sync(const SyncRecord& sync);
+  /// For a source that knows both ends, by the ids that add_slice returned.
+  void add_edge(const Edge& edge);
+  void add_counter(const CounterSample& sample);
+  void note(Defect defect, int64_t count = 1);
+
+  /// Moves in the records of other ranks.
+  void merge(TraceBuilder&& other);
+
+  /// Applies clock offsets, sorts, nests host slices, and resolves correlations and sync records.
+  Trace finish() &&;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace scalescope

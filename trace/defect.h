@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace scalescope {
+
+/// Whatever was dropped, repaired or guessed. Files and reports store the names, so the order is free.
+enum class Defect : uint8_t {
+  kernel_without_launch,
+  negative_duration,
+  missing_duration,
+  malformed_event,
+  overlapping_ranges,
+  wait_without_record,
+  dropped_records,
+  truncated_file,
+  missing_rank,
+  unmatched_collective,
+  steps_not_marked,
+};
+inline constexpr size_t defect_count = static_cast<size_t>(Defect::steps_not_marked) + 1;
+
+struct DefectInfo {
+  std::string_view name;
+  bool hides_work = false;  // Lost work looks like an idle device, so idle time cannot be trusted.
+  std::string_view meaning;
+};
+
+inline constexpr std::array<DefectInfo, defect_count> defect_infos{{
+    {"kernel_without_launch", false,
+     "device work has no launch record; it counts as launched with the work before it"},
+    {"negative_duration", true, "an event ends before it starts and was dropped"},
+    {"missing_duration", false, "an event has no duration and counts as an instant"},
+    {"malformed_event", true, "an event lacks a field that it needs and was dropped"},
+    {"overlapping_ranges", false, "ranges on one thread overlap without nesting"},
+    {"wait_without_record", false, "a wait names an event whose record is not in the trace"},
+    {"dropped_records", true, "the probe lost records"},
+    {"truncated_file", true, "a file is cut off; everything before the cut was read"},
+    {"missing_rank", false, "a rank of the job has no trace; its time is extrapolated from the others"},
+    {"unmatched_collective", false, "a collective was not found on every recorded rank"},
+    {"steps_not_marked", false, "no steps are marked"},
+}};
+
+constexpr const DefectInfo& info_of(Defect defect) {
+  return defect_infos[static_cast<size_t>(defect)];
+}
+
+/// How often each defect was seen, indexed by Defect.
+using DefectCounts = std::array<int64_t, defect_count>;
+
+}  // namespace scalescope

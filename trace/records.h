@@ -1,0 +1,133 @@
+#pragma once
+
+// What a probe or an importer knows about one thing that happened, before anything is sorted or linked.
+
+#include <cstdint>
+#include <limits>
+#include <string>
+
+namespace scalescope {
+
+using NameId = uint32_t;
+using TrackId = uint32_t;
+using SliceId = uint32_t;
+inline constexpr uint32_t no_id = std::numeric_limits<uint32_t>::max();
+
+/// Where the times come from. Every figure that we print says so.
+enum class Source : uint8_t { cuda, cpu, sim, import };
+
+/// The recording as a whole. Only facts that a user would know: never a scenario or its options.
+struct TraceInfo {
+  Source source = Source::import;
+  std::string framework;     // "scalescope", "pytorch", "tensorflow", or empty if unknown.
+  int32_t world_size = 0;    // Ranks in the job, recorded or not; 0 if unknown.
+  int64_t global_batch = 0;  // Distinct samples per step over all ranks; 0 if unknown.
+  int32_t cores = 0;         // With Source::cpu, the cores that the devices had between them.
+};
+
+/// A rank is one participant of the job: a process, or a thread that drives its own device.
+struct Rank {
+  int32_t rank = 0;
+  int64_t clock_offset_ns = 0;  // Already added to this rank's times in a finished trace.
+  std::string origin;           // The file or host that it came from, for messages.
+};
+
+/// A device that a rank holds, whether or not it ran anything.
+struct Device {
+  int32_t rank = 0;
+  int32_t index = 0;  // As the rank numbers it.
+  std::string name;
+  std::string uuid;
+  int32_t multiprocessors = 0;  // 0 if unknown, like the sizes below.
+  int64_t memory_bytes = 0;
+  int64_t peak_memory_bytes = 0;
+};
+
+enum class TrackKind : uint8_t {
+  thread,
+  background_thread,  // Known to feed or drain a queue, like a loader: never the reason for a gap.
+  stream,
+};
+
+struct Track {
+  TrackKind kind = TrackKind::thread;
+  int32_t rank = 0;
+  int32_t device = -1;  // Device::index, for a stream.
+  int64_t id = 0;       // The thread's or the stream's own number.
+  std::string name;
+};
+
+enum class SliceKind : uint8_t {
+  // Device work, on streams:
+  kernel,
+  collective,
+  copy,
+  memset,
+  // Host activity, nested on threads:
+  call,   // Into the device's runtime or driver, or a wait on another thread.
+  op,     // A framework's operator, or a host task of the engine.
+  range,  // An annotation: it names a phase, and is no operator.
+  frame,  // A Python function.
+  step,   // A marked training step.
+  warmup_step,
+};
+
+constexpr bool is_device_work(SliceKind kind) {
+  return kind <= SliceKind::memset;
+}
+
+enum class CopyKind : uint8_t { none, host_to_device, device_to_host, on_device, peer, on_host };
+
+/// The arguments that few slices have. They are stored apart from the columns.
+struct SliceDetail {
+  int64_t bytes = -1;  // Of a copy, a memset or a collective's message; -1 if unknown.
+  CopyKind copy = CopyKind::none;
+  bool pageable = false;
+  int32_t peer_device = -1;  // The other end of a peer copy.
+  NameId group = no_id;      // A collective's communicator.
+  int32_t group_size = 0;    // Its members, recorded or not; 0 if unknown.
+  int64_t sequence = -1;     // The same on all members for one collective; -1 if unknown.
+
+  bool operator==(const SliceDetail&) const = default;
+};
+
+struct SliceRecord {
+  TrackId track = no_id;
+  SliceKind kind = SliceKind::range;
+  NameId name = no_id;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  uint32_t correlation = 0;  // Joins a call to the work that it launched, within a rank; 0 is none.
+  uint32_t blocks = 0;       // A kernel's grid size; 0 if unknown.
+};
+
+enum class SyncKind : uint8_t {
+  record_event,  // `event` now stands for the work issued so far on `stream`.
+  stream_wait,   // Work issued on `stream` from now on waits for `event`.
+  event_sync,    // The call blocks until `event`.
+  stream_sync,   // The call blocks until `stream` is empty.
+  device_sync,   // The call blocks until all streams of `stream`'s device are empty.
+  signal,        // The call releases the host thread that awaits `event`.
+  await,         // The call blocks until `event` is signalled.
+};
+
+/// What a call did to order work. The builder turns these into edges.
+struct SyncRecord {
+  SyncKind kind = SyncKind::record_event;
+  int32_t rank = 0;
+  uint32_t correlation = 0;  // Of the call.
+  TrackId stream = no_id;
+  /// Within a rank. A wait pairs with the latest record or signal of this id that was issued before the
+  /// wait (before an await returned), so an id may name a reused event or a single use of it.
+  uint64_t event = 0;
+};
+
+struct CounterSample {
+  int32_t rank = 0;
+  int32_t device = -1;
+  NameId name = no_id;
+  int64_t time_ns = 0;
+  double value = 0;
+};
+
+}  // namespace scalescope
