@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "reports/report.h"
+#include "trace/trace.h"
+
+namespace scalescope::reports {
+
+/// What a user knows about a run. With the trace, this is all that the rules see. 0 is unknown.
+struct RunFacts {
+  int32_t devices = 0;       // Asked for, over all ranks.
+  int64_t global_batch = 0;  // If unknown, the trace's own is used.
+};
+
+/// The collectives of a run, per step and device.
+struct Exchange {
+  double collectives = 0;
+  double bytes = 0;            // 0 if the trace has no sizes.
+  double transfer_ns = 0;      // Hidden behind compute or not.
+  double bus_bytes_per_s = 0;  // 0 if sizes are unknown.
+  bool includes_waiting = false;
+  std::optional<Place> longest;
+};
+
+/// How well kernels fill their device, from grid sizes.
+struct Occupancy {
+  double empty_share = 0;  // Of multiprocessor time during kernels; 0 if sizes are unknown.
+  std::optional<Place> example;
+};
+
+/// What is kept of one trace: enough to compare runs and to finish their findings, in a few kilobytes.
+struct RunDigest {
+  Run run;                      // Its findings are still unranked, small ones included; it has no verdict.
+  PerBucket<double> unclaimed;  // Nanoseconds per step, over recorded devices, that no finding has charged.
+  Exchange exchange;
+  Occupancy occupancy;
+  bool thin_evidence = false;  // Nothing may be called healthy; the run's notes say why.
+};
+
+/// Throws InputError if the facts contradict the trace.
+RunDigest digest_trace(const Trace& trace, const RunFacts& facts);
+
+}  // namespace scalescope::reports

@@ -1,0 +1,201 @@
+#pragma once
+
+// The results of an analysis, as plain data. schema/report-1.schema.json describes their JSON form.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "reports/bucket.h"
+#include "trace/defect.h"
+#include "trace/records.h"
+
+namespace scalescope::reports {
+
+/// In the order in which causes claim time.
+enum class Cause : uint8_t {
+  unused_device,
+  summary_overhead,
+  host_parameters,
+  allocation,
+  straggler,
+  input_bound,
+  serial_section,
+  serialized_replicas,
+  host_sync,
+  small_collectives,
+  slow_copies,
+  launch_bound,
+  small_batch,
+  exposed_communication,
+};
+
+enum class Verdict : uint8_t { healthy, loss, inconclusive };
+
+/// Which batch stays the same between a run and its baseline.
+enum class HeldBatch : uint8_t { per_device, global };
+
+/// The names that the JSON and the terminal use.
+std::string_view name_of(Cause cause);
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(HeldBatch held);
+std::string_view name_of(Source source);
+
+/// A stretch of the trace, on its clock.
+struct Place {
+  int32_t rank = 0;
+  int32_t device = -1;  // -1 on a host thread.
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  std::string name;  // Of the slice; empty for an idle stretch.
+};
+
+struct Evidence {
+  std::string text;            // A sentence. It may quote names from the trace.
+  std::optional<Place> place;  // An example; none for what comes from comparing runs.
+};
+
+struct Finding {
+  Cause cause = Cause::unused_device;
+  std::vector<size_t> culprits;  // Indices into Run::ledger.
+  int64_t lost_ns_per_step = 0;  // Summed over devices.
+  double share = 0;              // Of all device time, from 0 to 1.
+  std::vector<Evidence> evidence;
+  std::string advice;
+  std::string price;  // What following the advice costs.
+  std::optional<double> speedup_if_removed;
+};
+
+/// Over the whole recording, not only its steps. `kernel` excludes collectives.
+struct Recorded {
+  int64_t kernel = 0;
+  int64_t collective = 0;
+  int64_t copy = 0;
+  int64_t memset = 0;
+  int64_t busy_ns = 0;
+};
+
+struct LedgerRow {
+  int32_t rank = 0;
+  int32_t device = 0;
+  std::string name;
+  int64_t steps = 0;
+  int64_t total_ns = 0;
+  PerBucket<int64_t> buckets_ns;  // They add up to total_ns.
+  Recorded recorded;
+};
+
+/// What an interval was computed from. Repeats differ far more than steps do.
+enum class Spread : uint8_t { none, steps, repeats };
+std::string_view name_of(Spread spread);
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+  Spread from = Spread::none;  // With none there was one sample, and both ends equal it.
+};
+
+/// Each sample is one step of the representative repeat, averaged over its devices.
+struct StepTimes {
+  double mean = 0;
+  double median = 0;
+  Interval ci95;  // Around `mean`.
+  std::vector<int64_t> samples;
+  std::vector<double> repeat_means;
+};
+
+struct Scaling {
+  std::string baseline;  // The name of that run.
+  int32_t baseline_devices = 1;
+  HeldBatch held = HeldBatch::per_device;
+  double speedup = 0;              // In devices' worth.
+  PerBucket<double> lost_devices;  // They add up to devices - speedup, and may be negative.
+};
+
+/// Throughput as a multiple of the unfixed run's.
+struct Gain {
+  std::string against;  // The name of that run.
+  double ratio = 0;
+  Interval ci95;
+};
+
+/// One typical step in equal columns, each holding the bucket that fills most of it.
+struct StepSketch {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  std::vector<std::vector<Bucket>> rows;  // One for each row of the ledger.
+};
+
+using ConfigValue = std::variant<bool, int64_t, double, std::string>;
+using Config = std::vector<std::pair<std::string, ConfigValue>>;
+
+struct Fix {
+  std::string name;
+  std::string description;
+  std::string price;
+};
+
+/// What the caller says about a run. It is passed through to the report; no rule sees it.
+struct RunLabel {
+  std::string name;  // Unique within a report.
+  Config config;
+  std::optional<Fix> fix;
+  std::string trace_file;
+  std::vector<std::pair<std::string, double>> quality;  // Such as loss and accuracy.
+  std::vector<std::string> notes;
+};
+
+struct Run {
+  RunLabel label;
+  Source source = Source::import;
+  std::string framework;
+  int32_t devices = 0;       // Of the job. More than the ledger's rows when ranks are missing.
+  int32_t cores = 0;         // With Source::cpu.
+  int64_t global_batch = 0;  // 0 if unknown.
+  int64_t steps = 0;
+  std::optional<double> samples_per_s;
+  std::optional<StepTimes> step_ns;
+  std::vector<LedgerRow> ledger;  // Sorted by rank, then device.
+  StepSketch sketch;
+  std::optional<Scaling> scaling;
+  std::optional<Gain> measured_gain;
+  Verdict verdict = Verdict::inconclusive;
+  std::vector<Finding> findings;   // The costliest first.
+  std::vector<std::string> notes;  // What the analysis assumed, and why a verdict is inconclusive.
+  DefectCounts defects{};
+};
+
+/// A point of a sweep that gave no result, or that failed in a later repeat.
+struct Failure {
+  RunLabel label;
+  int32_t devices = 0;
+  std::string error;
+};
+
+/// A figure that other people published for the case that a scenario reproduces.
+struct Reported {
+  std::string label;
+  int32_t devices = 0;
+  double value = 0;
+  std::string unit;
+  std::string machine;
+};
+
+struct Report {
+  std::string version;  // Of the tool.
+  std::string command;
+  std::string title;  // The scenario, or the trace's name.
+  bool interrupted = false;
+  std::vector<Run> runs;
+  size_t lead = 0;  // The run that the summary explains.
+  std::vector<Failure> failures;
+  std::vector<Reported> reported;
+};
+
+}  // namespace scalescope::reports

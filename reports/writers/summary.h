@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "reports/report.h"
+
+namespace scalescope::reports {
+
+/// The terminal summary: one screen of at most 100 columns, ending in a newline. Safe to print as it is.
+std::string to_summary_text(const Report& report);
+
+}  // namespace scalescope::reports
