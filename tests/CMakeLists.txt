@@ -37,3 +37,4 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(trace)
+add_subdirectory(engine)

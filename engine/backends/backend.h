@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/plan/plan.h"
+#include "trace/trace.h"
+
+namespace scalescope::engine {
+
+/// The host tasks that reach outside a plan's buffers. Several threads may call at once.
+class HostServices {
+ public:
+  virtual ~HostServices() = default;
+  virtual void load_batch(const LoadBatch& task, const MemoryView& memory) = 0;
+  virtual void write_summaries(const WriteSummaries& task, const MemoryView& memory) = 0;
+};
+
+struct SessionOptions {
+  /// Steps to reserve trace memory for, so that a step allocates nothing.
+  int64_t expected_steps = 0;
+  /// Off, the session records its step marks and nothing else.
+  bool probe = true;
+  /// Once this is true, the call in hand soon throws Interrupted.
+  const std::atomic<bool>* stop = nullptr;
+  /// Called by the first thread after it has issued each step, outside the step's mark.
+  std::function<void()> on_step;
+};
+
+/// One plan being executed. If anything fails, on any thread, the call in hand throws RunError naming
+/// the rank and the command, and nothing hangs. After that the session can only be destroyed.
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  /// Runs the next steps and returns when their device work is done. `mark` is step or warmup_step.
+  virtual void run(int64_t steps, SliceKind mark) = 0;
+
+  /// Copies out of and into any buffer's first slot, between runs.
+  virtual void read(const Span& span, void* values) = 0;
+  virtual void write(const Span& span, const void* values) = 0;
+
+  /// Lets the background loops drain, and returns the trace of everything since the prologue.
+  virtual Trace finish() = 0;
+};
+
+struct DeviceSpec {
+  std::string name;
+  int64_t free_bytes = 0;  // 0 if its buffers live in the host's memory.
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Source source() const = 0;
+  /// The devices that can work at the same time. A plan with more has to share them.
+  virtual std::vector<DeviceSpec> devices() const = 0;
+
+  /// Runs the prologue. The plan and the services must outlive the session.
+  virtual std::unique_ptr<Session> open(const Plan& plan, HostServices& services, SessionOptions options) = 0;
+};
+
+}  // namespace scalescope::engine

@@ -1,0 +1,3 @@
+scalescope_library(plan
+  SOURCES footprint.cpp
+  PUBLIC scalescope_trace)

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "trace/records.h"
+
+namespace scalescope::engine {
+
+using BufferId = uint32_t;
+
+enum class ElementType : uint8_t { f32, i32 };
+
+constexpr int64_t size_of(ElementType type) {
+  switch (type) {
+    case ElementType::f32:
+    case ElementType::i32: return 4;
+  }
+  return 0;
+}
+
+enum class Memory : uint8_t { device, pinned, pageable };
+
+struct Buffer {
+  std::string name;
+  ElementType type = ElementType::f32;
+  int64_t count = 0;  // Elements in one slot.
+  Memory memory = Memory::device;
+  int device = -1;  // With Memory::device.
+  /// The stages of a queue. The n-th run of a phase or a loop sees slot n % slots.
+  int slots = 1;
+  /// What the buffer holds once it is allocated; zeros if this is empty.
+  std::vector<float> constant;
+
+  int64_t slot_bytes() const { return count * size_of(type); }
+  int64_t bytes() const { return slot_bytes() * slots; }
+};
+
+/// A run of elements in a buffer. A default Span is an operand that is not given.
+struct Span {
+  BufferId buffer = no_id;
+  int64_t offset = 0;
+  int64_t count = 0;
+
+  explicit operator bool() const { return buffer != no_id; }
+  bool operator==(const Span&) const = default;
+  /// A part of an absent span is absent.
+  Span part(int64_t first, int64_t length) const {
+    return *this ? Span{buffer, offset + first, length} : Span{};
+  }
+};
+
+/// Turns spans into addresses for one run of a phase or a loop. Cheap to copy.
+class MemoryView {
+ public:
+  /// Both arrays are indexed by BufferId and must outlive the view.
+  MemoryView(const Buffer* buffers, std::byte* const* addresses, int64_t iteration)
+      : buffers_(buffers), addresses_(addresses), iteration_(iteration) {}
+
+  /// How often the phase or loop has run before.
+  int64_t iteration() const { return iteration_; }
+
+  /// Null for an absent span, like the two below.
+  void* address(const Span& span) const {
+    if (!span) return nullptr;
+    const Buffer& buffer = buffers_[span.buffer];
+    return addresses_[span.buffer] + iteration_ % buffer.slots * buffer.slot_bytes() +
+           span.offset * size_of(buffer.type);
+  }
+  float* floats(const Span& span) const { return static_cast<float*>(address(span)); }
+  int32_t* ints(const Span& span) const { return static_cast<int32_t*>(address(span)); }
+  int64_t bytes(const Span& span) const {
+    return span ? span.count * size_of(buffers_[span.buffer].type) : 0;
+  }
+
+ private:
+  const Buffer* buffers_;
+  std::byte* const* addresses_;
+  int64_t iteration_;
+};
+
+}  // namespace scalescope::engine

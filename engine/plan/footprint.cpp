@@ -1,0 +1,171 @@
+#include "engine/plan/footprint.h"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "support/overloaded.h"
+
+namespace scalescope::engine {
+namespace {
+
+double times(double factor, const Span& span) {
+  return factor * static_cast<double>(span.count);
+}
+
+/// For work that passes once over each operand.
+Footprint touching(std::string_view name, std::vector<Span> reads, std::vector<Span> writes,
+                   double operations) {
+  Footprint result{name, std::move(reads), std::move(writes), operations};
+  for (std::vector<Span>* spans : {&result.reads, &result.writes}) {
+    std::erase_if(*spans, [](const Span& span) { return !span; });
+    for (const Span& span : *spans) result.elements += times(1, span);
+  }
+  return result;
+}
+
+Footprint moving(double elements, Footprint footprint) {
+  footprint.elements = elements;
+  return footprint;
+}
+
+double taps(const Window& window) {
+  return static_cast<double>(window.height.kernel * window.width.kernel);
+}
+
+double conv_operations(const Window& window, const Span& output) {
+  return times(2 * taps(window) * static_cast<double>(window.channels), output);
+}
+
+double dense_operations(const DenseShape& shape, const Span& output) {
+  return times(2 * static_cast<double>(shape.inputs), output);
+}
+
+double operations_per_weight(const UpdateRule& rule) {
+  return rule.kind == OptimizerKind::adam ? 14 : 6;
+}
+
+Footprint declare(const ConvForward& op) {
+  return touching("conv_forward", {op.x, op.weights, op.bias}, {op.y}, conv_operations(op.window, op.y));
+}
+Footprint declare(const ConvBackwardData& op) {
+  return touching("conv_backward_data", {op.dy, op.weights}, {op.dx}, conv_operations(op.window, op.dy));
+}
+Footprint declare(const ConvBackwardWeights& op) {
+  return touching("conv_backward_weights", {op.x, op.dy}, {op.dweights, op.dbias},
+                  conv_operations(op.window, op.dy));
+}
+Footprint declare(const DenseForward& op) {
+  return touching("dense_forward", {op.x, op.weights, op.bias}, {op.y}, dense_operations(op.shape, op.y));
+}
+Footprint declare(const DenseBackwardData& op) {
+  return touching("dense_backward_data", {op.dy, op.weights}, {op.dx}, dense_operations(op.shape, op.dy));
+}
+Footprint declare(const DenseBackwardWeights& op) {
+  return touching("dense_backward_weights", {op.x, op.dy}, {op.dweights, op.dbias},
+                  dense_operations(op.shape, op.dy));
+}
+Footprint declare(const BatchNormForward& op) {
+  return touching("batch_norm_forward", {op.x, op.scale, op.shift, op.running},
+                  {op.y, op.saved, op.saved ? op.running : Span{}}, times(6, op.x));
+}
+Footprint declare(const BatchNormBackward& op) {
+  return touching("batch_norm_backward", {op.x, op.dy, op.scale, op.saved}, {op.dx, op.dscale, op.dshift},
+                  times(10, op.x));
+}
+Footprint declare(const ActivationForward& op) {
+  constexpr std::array names{"relu_forward", "hard_tanh_forward", "sigmoid_forward"};
+  return touching(names[static_cast<size_t>(op.function)], {op.x}, {op.y}, times(1, op.x));
+}
+Footprint declare(const ActivationBackward& op) {
+  constexpr std::array names{"relu_backward", "hard_tanh_backward", "sigmoid_backward"};
+  return touching(names[static_cast<size_t>(op.function)], {op.y, op.dy}, {op.dx}, times(1, op.y));
+}
+Footprint declare(const PoolForward& op) {
+  return touching("pool_forward", {op.x}, {op.y}, times(taps(op.window), op.y));
+}
+Footprint declare(const PoolBackward& op) {
+  return touching("pool_backward", {op.x, op.y, op.dy}, {op.dx}, times(taps(op.window), op.y));
+}
+Footprint declare(const UpsampleForward& op) {
+  return touching("upsample_forward", {op.x}, {op.y}, 0);
+}
+Footprint declare(const UpsampleBackward& op) {
+  return touching("upsample_backward", {op.dy}, {op.dx}, times(1, op.dy));
+}
+Footprint declare(const CopyColumns& op) {
+  return moving(static_cast<double>(2 * op.rows * op.columns),
+                touching("copy_columns", {op.from}, {op.to}, 0));
+}
+Footprint declare(const Axpby& op) {
+  return touching("axpby", {op.x, op.b == 0 ? Span{} : op.y}, {op.y}, times(3, op.x));
+}
+Footprint declare(const Add& op) {
+  return touching("add", {op.left, op.right}, {op.sum}, times(1, op.sum));
+}
+Footprint declare(const SumSquares& op) {
+  return touching("sum_squares", {op.x, op.total}, {op.total}, times(2, op.x));
+}
+Footprint declare(const Fill& op) {
+  return touching("fill", {}, {op.y}, 0);
+}
+Footprint declare(const RandomFill& op) {
+  return touching("random_fill", {}, {op.y}, times(3, op.y));
+}
+Footprint declare(const CrossEntropy& op) {
+  return touching("cross_entropy", {op.logits, op.labels}, {op.loss, op.dlogits}, times(5, op.logits));
+}
+Footprint declare(const CountCorrect& op) {
+  return touching("count_correct", {op.logits, op.labels}, {op.correct}, times(1, op.logits));
+}
+Footprint declare(const Update& op) {
+  return touching(op.rule.kind == OptimizerKind::adam ? "adam_update" : "sgd_update",
+                  {op.step_values, op.gradients, op.weights, op.first, op.second},
+                  {op.weights, op.first, op.second}, times(operations_per_weight(op.rule), op.weights));
+}
+Footprint declare(const LookupRows& op) {
+  return moving(times(2, op.y), touching("embedding_lookup", {op.table, op.ids}, {op.y}, 0));
+}
+Footprint declare(const UpdateRows& op) {
+  const Span& visited = op.lazy ? op.gradients : op.table;
+  const double tensors = 1 + (op.first ? 1 : 0) + (op.second ? 1 : 0);
+  return moving(times(2 * tensors, visited) + times(1, op.gradients),
+                touching("embedding_update",
+                         {op.step_values, op.ids, op.gradients, op.marks, op.table, op.first, op.second},
+                         {op.gradients, op.marks, op.table, op.first, op.second},
+                         times(operations_per_weight(op.rule), visited)));
+}
+Footprint declare(const Statistics& op) {
+  return touching("statistics", {op.x}, {op.result}, times(5, op.x));
+}
+Footprint declare(const Histogram& op) {
+  return touching("histogram", {op.x, op.limits}, {op.counts}, times(std::log2(times(1, op.limits)), op.x));
+}
+
+}  // namespace
+
+Footprint footprint_of(const Op& op) {
+  return std::visit([](const auto& each) { return declare(each); }, op);
+}
+
+Footprint footprint_of(const HostTask& task) {
+  Footprint result = std::visit(Overloaded{[](const Op& op) { return footprint_of(op); },
+                                           [](const LoadBatch& load) {
+                                             std::vector<Span> filled = load.inputs;
+                                             filled.insert(filled.end(), {load.labels, load.step_values});
+                                             return touching("", {}, std::move(filled), 0);
+                                           },
+                                           [](const WriteSummaries& write) {
+                                             return touching("", {write.moments, write.counts}, {}, 0);
+                                           }},
+                                task.work);
+  result.name = task.name;
+  return result;
+}
+
+std::string_view name_of(CollectiveKind kind) {
+  constexpr std::array names{"all_reduce", "all_gather", "reduce_scatter"};
+  return names[static_cast<size_t>(kind)];
+}
+
+}  // namespace scalescope::engine

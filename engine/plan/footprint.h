@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/plan/plan.h"
+
+namespace scalescope::engine {
+
+/// What a piece of work declares about itself, for the checker and for cost models.
+struct Footprint {
+  std::string_view name;  // As it appears in a trace.
+  std::vector<Span> reads;
+  std::vector<Span> writes;  // A span that is read and written is in both.
+  double operations = 0;     // Floating-point, with a multiply-add as two.
+  double elements = 0;       // Moved through memory, which for a sparse operation is less than its spans.
+};
+
+Footprint footprint_of(const Op& op);
+Footprint footprint_of(const HostTask& task);
+
+std::string_view name_of(CollectiveKind kind);
+
+}  // namespace scalescope::engine

@@ -1,0 +1,158 @@
+#pragma once
+
+// A training job as data: buffers, streams, and for each host thread a list of commands in CUDA's terms.
+// Strategies and faults exist only in the planner. A back end executes commands and knows nothing else.
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/plan/ops.h"
+
+namespace scalescope::engine {
+
+using StreamId = uint32_t;
+using EventId = uint32_t;
+using SemaphoreId = uint32_t;
+
+/// Queues an operation. Its operands are on the stream's device.
+struct Launch {
+  StreamId stream = 0;
+  Op op;
+};
+
+/// Queues a copy. At least one end is on the stream's device.
+struct Copy {
+  StreamId stream = 0;
+  Span from, to;
+};
+
+/// From now on the event stands for the work queued on the stream so far.
+struct Record {
+  StreamId stream = 0;
+  EventId event = 0;
+};
+
+/// Later work on the stream waits for what the event stands for at this call. The host goes on.
+struct Wait {
+  StreamId stream = 0;
+  EventId event = 0;
+};
+
+enum class CollectiveKind : uint8_t {
+  all_reduce,      // In place: every output is the sum of all inputs.
+  all_gather,      // Every output is the inputs, which are equally long, in device order.
+  reduce_scatter,  // Device d's output is the d-th of the equal parts of the sum.
+};
+
+/// Joins a collective over all devices of the plan, which meet in the order in which they call. A
+/// thread that drives several devices joins for all of them at once, as in an NCCL group.
+struct Collective {
+  struct Member {
+    StreamId stream = 0;
+    Span input, output;
+  };
+  CollectiveKind kind = CollectiveKind::all_reduce;
+  std::vector<Member> members;
+};
+
+/// Blocks the thread until what the event stands for is done.
+struct Synchronize {
+  EventId event = 0;
+};
+
+/// Blocks the thread until the buffer exists and holds its first contents.
+struct Allocate {
+  BufferId buffer = 0;
+};
+
+/// Fills host buffers with a part of the global batch numbered MemoryView::iteration().
+struct LoadBatch {
+  int64_t first_sample = 0;
+  int64_t samples = 0;
+  std::vector<Span> inputs;  // One for each input of the model.
+  Span labels, step_values;
+};
+
+/// Writes the summaries of all variables from host buffers, in the order of Model::parameters.
+struct WriteSummaries {
+  Span moments;
+  Span counts;  // Absent if there are no histograms.
+};
+
+/// Work that the thread does itself, on host memory.
+struct HostTask {
+  std::string name;
+  std::variant<Op, LoadBatch, WriteSummaries> work;
+};
+
+/// Adds a token to a semaphore.
+struct Signal {
+  SemaphoreId semaphore = 0;
+};
+/// Blocks the thread until it can take a token.
+struct Await {
+  SemaphoreId semaphore = 0;
+};
+
+struct BeginRange {
+  std::string name;
+};
+struct EndRange {};
+
+using Command = std::variant<Launch, Copy, Record, Wait, Collective, Synchronize, Allocate, HostTask, Signal,
+                             Await, BeginRange, EndRange>;
+using Commands = std::vector<Command>;
+
+/// Only one thread queues work on a stream.
+struct Stream {
+  std::string name;
+  int device = 0;
+};
+
+/// A host thread that issues steps. It is one rank of the job, numbered by its place in Plan::threads.
+struct Thread {
+  std::vector<int> devices;
+};
+
+/// One thread signals it and one awaits it. Two of them and a buffer with slots make a bounded queue.
+struct Semaphore {
+  std::string name;
+  int tokens = 0;  // At the start.
+};
+
+/// A part of a step. The phases that are due make up that step's variant.
+struct Phase {
+  std::string name;
+  int64_t every = 1;
+  std::vector<Commands> threads;  // Indexed like Plan::threads.
+
+  /// Steps count from 0, warm-up included.
+  bool due(int64_t step) const { return step % every == 0; }
+};
+
+/// A background thread that repeats its commands. The first is an Await, and it ends there when the job
+/// is over and no token is left. It issues no device work.
+struct Loop {
+  std::string name;
+  int rank = 0;
+  Commands commands;
+};
+
+struct Plan {
+  int devices = 1;
+  int64_t global_batch = 0;
+  std::vector<Buffer> buffers;
+  std::vector<Stream> streams;
+  std::vector<Thread> threads;
+  std::vector<Semaphore> semaphores;
+  EventId events = 0;
+
+  /// Runs once, for each thread. All of it, device work included, ends before any step or loop begins.
+  std::vector<Commands> prologue;
+  std::vector<Phase> phases;
+  std::vector<Loop> loops;
+};
+
+}  // namespace scalescope::engine
