@@ -1,3 +1,4 @@
 scalescope_library(trace
-  SOURCES trace.cpp
+  SOURCES builder.cpp finish/launches.cpp finish/order.cpp finish/syncs.cpp
+          trace.cpp
   PUBLIC scalescope_support)

@@ -3,10 +3,15 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "trace/trace.h"
 
 namespace scalescope {
+
+/// Times and clock offsets stay within this of zero (the year 2096), so that sums of two cannot overflow.
+inline constexpr int64_t max_time_ns = 4'000'000'000'000'000'000;
+inline constexpr SliceId max_slices = 1'000'000'000;
 
 /// Collects records in any order, then sorts and links them. Not thread-safe.
 ///
@@ -27,7 +32,8 @@ class TraceBuilder {
   /// Tracks with the same kind, rank, device and id are one track.
   TrackId add_track(Track track);
 
-  /// Returns no_id, and notes the defect, for a slice that ends before it starts.
+  /// Returns no_id, and notes the defect, for a slice that ends before it starts, lies beyond
+  /// max_time_ns, or is on the wrong kind of track.
   SliceId add_slice(const SliceRecord& slice, const SliceDetail& detail = {});
   void add_sync(const SyncRecord& sync);
   /// For a source that knows both ends, by the ids that add_slice returned.
@@ -35,6 +41,8 @@ class TraceBuilder {
   void add_counter(const CounterSample& sample);
   void note(Defect defect, int64_t count = 1);
 
+  /// The ranks added so far, by themselves or by a device or a track, in order.
+  std::vector<Rank> ranks() const;
   /// Moves in the records of other ranks.
   void merge(TraceBuilder&& other);
 

@@ -106,7 +106,7 @@ enum class SyncKind : uint8_t {
   stream_wait,   // Work issued on `stream` from now on waits for `event`.
   event_sync,    // The call blocks until `event`.
   stream_sync,   // The call blocks until `stream` is empty.
-  device_sync,   // The call blocks until all streams of `stream`'s device are empty.
+  device_sync,   // The call blocks until all streams of `stream`'s device (no_id: of the rank) are empty.
   signal,        // The call releases the host thread that awaits `event`.
   await,         // The call blocks until `event` is signalled.
 };

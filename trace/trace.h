@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "trace/columns.h"
 #include "trace/defect.h"
 #include "trace/records.h"
 
@@ -43,28 +44,29 @@ class Trace {
   std::span<const CounterSample> counters() const { return counters_; }
   const DefectCounts& defects() const { return defects_; }
 
-  SliceId slice_count() const { return static_cast<SliceId>(start_ns_.size()); }
+  SliceId slice_count() const { return slices_.size(); }
   SliceRange slices_of(TrackId track) const {
-    return SliceRange(track_first_[track], track_first_[track + 1]);
+    return SliceRange(slices_.track_first[track], slices_.track_first[track + 1]);
   }
 
-  int64_t start_ns(SliceId slice) const { return start_ns_[slice]; }
-  int64_t end_ns(SliceId slice) const { return end_ns_[slice]; }
-  int64_t duration_ns(SliceId slice) const { return end_ns_[slice] - start_ns_[slice]; }
-  SliceKind kind(SliceId slice) const { return kind_[slice]; }
-  TrackId track_id(SliceId slice) const { return track_[slice]; }
-  const Track& track(SliceId slice) const { return tracks_[track_[slice]]; }
-  NameId name_id(SliceId slice) const { return name_[slice]; }
-  std::string_view name(SliceId slice) const { return names_[name_[slice]]; }
-  uint32_t correlation(SliceId slice) const { return correlation_[slice]; }
-  uint32_t blocks(SliceId slice) const { return blocks_[slice]; }
+  int64_t start_ns(SliceId slice) const { return slices_.start_ns[slice]; }
+  int64_t end_ns(SliceId slice) const { return slices_.end_ns[slice]; }
+  int64_t duration_ns(SliceId slice) const { return slices_.end_ns[slice] - slices_.start_ns[slice]; }
+  SliceKind kind(SliceId slice) const { return slices_.kind[slice]; }
+  TrackId track_id(SliceId slice) const { return slices_.track[slice]; }
+  const Track& track(SliceId slice) const { return tracks_[slices_.track[slice]]; }
+  NameId name_id(SliceId slice) const { return slices_.name[slice]; }
+  std::string_view name(SliceId slice) const { return names_[slices_.name[slice]]; }
+  uint32_t correlation(SliceId slice) const { return slices_.correlation[slice]; }
+  uint32_t blocks(SliceId slice) const { return slices_.blocks[slice]; }
+  SliceRecord record(SliceId slice) const { return slices_.record(slice); }
   /// A default SliceDetail for a slice that has none.
-  const SliceDetail& detail(SliceId slice) const { return details_[detail_[slice]]; }
+  const SliceDetail& detail(SliceId slice) const { return slices_.details[slices_.detail[slice]]; }
 
   /// The innermost host slice around this one on its thread, or no_id.
-  SliceId parent(SliceId slice) const { return is_device_work(kind_[slice]) ? no_id : link_[slice]; }
+  SliceId parent(SliceId slice) const { return is_device_work(kind(slice)) ? no_id : slices_.link[slice]; }
   /// The call that launched this device work, or no_id. Under a graph launch, many share one.
-  SliceId launch(SliceId work) const { return is_device_work(kind_[work]) ? link_[work] : no_id; }
+  SliceId launch(SliceId work) const { return is_device_work(kind(work)) ? slices_.link[work] : no_id; }
 
   /// Sorted by `to`. Launches and stream order are implied, and not listed.
   std::span<const Edge> edges() const { return edges_; }
@@ -77,20 +79,8 @@ class Trace {
   std::vector<Rank> ranks_;
   std::vector<Device> devices_;
   std::vector<Track> tracks_;
-  std::vector<SliceId> track_first_{0};  // One more than there are tracks.
   std::vector<std::string> names_;
-
-  std::vector<int64_t> start_ns_;
-  std::vector<int64_t> end_ns_;
-  std::vector<SliceKind> kind_;
-  std::vector<TrackId> track_;
-  std::vector<NameId> name_;
-  std::vector<uint32_t> correlation_;
-  std::vector<uint32_t> blocks_;
-  std::vector<SliceId> link_;     // The parent of a host slice, the launch of device work.
-  std::vector<uint32_t> detail_;  // Into details_, whose first entry is the default.
-  std::vector<SliceDetail> details_{SliceDetail{}};
-
+  SliceColumns slices_;
   std::vector<Edge> edges_;
   std::vector<CounterSample> counters_;
   DefectCounts defects_{};

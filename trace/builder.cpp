@@ -1,0 +1,273 @@
+#include "trace/builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cassert>
+#include <functional>
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+#include "support/error.h"
+#include "support/text.h"
+#include "trace/finish/launches.h"
+#include "trace/finish/order.h"
+#include "trace/finish/syncs.h"
+
+namespace scalescope {
+namespace {
+
+/// In the order of a finished trace's tracks.
+using TrackKey = std::tuple<int32_t, TrackKind, int32_t, int64_t>;
+
+void merge_info(TraceInfo& into, const TraceInfo& from) {
+  if (into.source == TraceInfo{}.source) into.source = from.source;
+  if (into.framework.empty()) into.framework = from.framework;
+  into.world_size = std::max(into.world_size, from.world_size);
+  into.global_batch = std::max(into.global_batch, from.global_batch);
+  into.cores = std::max(into.cores, from.cores);
+}
+
+}  // namespace
+
+struct TraceBuilder::State {
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  Trace trace;  // Unsorted and unlinked until finish().
+  std::unordered_map<std::string, NameId, NameHash, std::equal_to<>> name_ids;
+  std::map<int32_t, Rank> ranks;
+  std::map<std::pair<int32_t, int32_t>, Device> devices;
+  std::map<TrackKey, TrackId> track_ids;
+  std::vector<SyncRecord> syncs;
+
+  int64_t& count(Defect defect) { return trace.defects_[static_cast<size_t>(defect)]; }
+  /// For what finish() finds in the slices: a stored trace brings along the count of its first finish().
+  void recount(Defect defect, int64_t found) { count(defect) = std::max(count(defect), found); }
+
+  std::map<int32_t, Rank> all_ranks() const {
+    std::map<int32_t, Rank> all = ranks;
+    for (const Track& track : trace.tracks_) all.try_emplace(track.rank, Rank{.rank = track.rank});
+    for (const auto& [key, device] : devices) all.try_emplace(device.rank, Rank{.rank = device.rank});
+    return all;
+  }
+
+  void list_ranks_and_devices() {
+    for (const auto& [number, rank] : all_ranks()) trace.ranks_.push_back(rank);
+    for (const Track& track : trace.tracks_) {
+      if (track.kind == TrackKind::stream)
+        devices.try_emplace({track.rank, track.device}, Device{.rank = track.rank, .index = track.device});
+    }
+    for (const auto& [key, device] : devices) trace.devices_.push_back(device);
+  }
+
+  void sort_tracks() {
+    std::vector<Track> sorted;
+    std::vector<TrackId> new_ids(track_ids.size());
+    for (const auto& [key, old_id] : track_ids) {
+      new_ids[old_id] = static_cast<TrackId>(sorted.size());
+      sorted.push_back(std::move(trace.tracks_[old_id]));
+    }
+    trace.tracks_ = std::move(sorted);
+    for (TrackId& track : trace.slices_.track) track = new_ids[track];
+    for (SyncRecord& sync : syncs) sync.stream = sync.stream == no_id ? no_id : new_ids[sync.stream];
+  }
+
+  void sort_and_nest() {
+    const std::vector<SliceId> old_ids = sort_slices(trace.slices_, trace.tracks_.size());
+    recount(Defect::overlapping_ranges, nest_slices(trace.slices_));
+    if (trace.edges_.empty()) return;
+    std::vector<SliceId> new_ids(old_ids.size());
+    for (SliceId slice = 0; slice < old_ids.size(); ++slice) new_ids[old_ids[slice]] = slice;
+    for (Edge& edge : trace.edges_) edge = {new_ids[edge.from], new_ids[edge.to], edge.kind};
+  }
+
+  void apply_clock_offsets() {
+    for (TrackId track = 0; track < trace.tracks_.size(); ++track) {
+      const int64_t offset_ns = ranks[trace.tracks_[track].rank].clock_offset_ns;
+      if (offset_ns == 0) continue;
+      for (const SliceId slice : trace.slices_of(track)) {
+        trace.slices_.start_ns[slice] += offset_ns;
+        trace.slices_.end_ns[slice] += offset_ns;
+      }
+    }
+    for (CounterSample& sample : trace.counters_) sample.time_ns += ranks[sample.rank].clock_offset_ns;
+  }
+
+  RankTracks tracks_of(int32_t rank) const {
+    const auto tracks = std::ranges::equal_range(trace.tracks_, rank, {}, &Track::rank);
+    const auto streams = std::ranges::find(tracks, TrackKind::stream, &Track::kind);
+    const auto id_at = [&](auto position) { return static_cast<TrackId>(position - trace.tracks_.begin()); };
+    return {id_at(tracks.begin()), id_at(streams), id_at(tracks.end())};
+  }
+
+  void link_ranks() {
+    std::ranges::stable_sort(syncs, {}, &SyncRecord::rank);
+    int64_t unlaunched = 0;
+    for (const Rank& rank : trace.ranks_) {
+      const RankTracks tracks = tracks_of(rank.rank);
+      const CallIndex calls(trace.slices_, tracks);
+      unlaunched += link_launches(trace.slices_, tracks, calls);
+      const ResolvedSyncs resolved = resolve_syncs(
+          trace, tracks, calls, std::ranges::equal_range(syncs, rank.rank, {}, &SyncRecord::rank));
+      trace.edges_.insert(trace.edges_.end(), resolved.edges.begin(), resolved.edges.end());
+      count(Defect::wait_without_record) += resolved.without_record;
+      count(Defect::contradicted_wait) += resolved.contradicted;
+    }
+    recount(Defect::kernel_without_launch, unlaunched);
+  }
+
+  void sort_edges_and_counters() {
+    std::vector<Edge>& edges = trace.edges_;
+    std::ranges::stable_sort(edges, {},
+                             [](const Edge& edge) { return std::tie(edge.to, edge.from, edge.kind); });
+    edges.erase(std::ranges::unique(edges).begin(), edges.end());
+    edges.shrink_to_fit();
+    std::ranges::stable_sort(trace.counters_, {}, [](const CounterSample& sample) {
+      return std::tie(sample.rank, sample.device, sample.name, sample.time_ns);
+    });
+  }
+};
+
+TraceBuilder::TraceBuilder() : state_(std::make_unique<State>()) {}
+TraceBuilder::~TraceBuilder() = default;
+TraceBuilder::TraceBuilder(TraceBuilder&&) noexcept = default;
+TraceBuilder& TraceBuilder::operator=(TraceBuilder&&) noexcept = default;
+
+TraceInfo& TraceBuilder::info() {
+  return state_->trace.info_;
+}
+
+NameId TraceBuilder::intern(std::string_view name) {
+  if (const auto known = state_->name_ids.find(name); known != state_->name_ids.end()) return known->second;
+  const auto id = static_cast<NameId>(state_->trace.names_.size());
+  state_->name_ids.emplace(state_->trace.names_.emplace_back(name), id);
+  return id;
+}
+
+void TraceBuilder::add_rank(Rank rank) {
+  Rank& slot = state_->ranks[rank.rank];
+  slot = std::move(rank);
+}
+
+void TraceBuilder::add_device(Device device) {
+  Device& slot = state_->devices[{device.rank, device.index}];
+  slot = std::move(device);
+}
+
+TrackId TraceBuilder::add_track(Track track) {
+  std::vector<Track>& tracks = state_->trace.tracks_;
+  const auto [entry, added] = state_->track_ids.try_emplace({track.rank, track.kind, track.device, track.id},
+                                                            static_cast<TrackId>(tracks.size()));
+  if (added) {
+    tracks.push_back(std::move(track));
+  } else if (!track.name.empty()) {
+    tracks[entry->second].name = std::move(track.name);
+  }
+  return entry->second;
+}
+
+SliceId TraceBuilder::add_slice(const SliceRecord& slice, const SliceDetail& detail) {
+  Trace& trace = state_->trace;
+  assert(slice.track < trace.tracks_.size() && slice.name < trace.names_.size());
+  if (slice.end_ns < slice.start_ns) {
+    note(Defect::negative_duration);
+    return no_id;
+  }
+  if (slice.start_ns < -max_time_ns || slice.end_ns > max_time_ns ||
+      is_device_work(slice.kind) != (trace.tracks_[slice.track].kind == TrackKind::stream)) {
+    note(Defect::malformed_event);
+    return no_id;
+  }
+  SliceColumns& slices = trace.slices_;
+  if (slices.size() == max_slices)
+    throw InputError(fmt::format("a trace holds at most {} events", format_count(max_slices)));
+  slices.start_ns.push_back(slice.start_ns);
+  slices.end_ns.push_back(slice.end_ns);
+  slices.kind.push_back(slice.kind);
+  slices.track.push_back(slice.track);
+  slices.name.push_back(slice.name);
+  slices.correlation.push_back(slice.correlation);
+  slices.blocks.push_back(slice.blocks);
+  const bool plain = detail == SliceDetail{};
+  if (!plain && detail != slices.details.back()) slices.details.push_back(detail);
+  slices.detail.push_back(plain ? 0 : static_cast<uint32_t>(slices.details.size() - 1));
+  return slices.size() - 1;
+}
+
+void TraceBuilder::add_sync(const SyncRecord& sync) {
+  assert(sync.stream == no_id || sync.stream < state_->trace.tracks_.size());
+  state_->syncs.push_back(sync);
+}
+
+void TraceBuilder::add_edge(const Edge& edge) {
+  if (edge.from == no_id || edge.to == no_id) return;  // An end was dropped, and noted then.
+  assert(std::max(edge.from, edge.to) < state_->trace.slice_count());
+  state_->trace.edges_.push_back(edge);
+}
+
+void TraceBuilder::add_counter(const CounterSample& sample) {
+  assert(sample.name < state_->trace.names_.size());
+  state_->trace.counters_.push_back(sample);
+}
+
+void TraceBuilder::note(Defect defect, int64_t count) {
+  state_->count(defect) += count;
+}
+
+std::vector<Rank> TraceBuilder::ranks() const {
+  std::vector<Rank> ranks;
+  for (const auto& [number, rank] : state_->all_ranks()) ranks.push_back(rank);
+  return ranks;
+}
+
+void TraceBuilder::merge(TraceBuilder&& other) {
+  const std::unique_ptr<State> from = std::move(other.state_);
+  const Trace& added = from->trace;
+  merge_info(info(), added.info());
+  for (const auto& [number, rank] : from->ranks) add_rank(rank);
+  for (const auto& [key, device] : from->devices) add_device(device);
+  for (size_t defect = 0; defect < defect_count; ++defect)
+    note(static_cast<Defect>(defect), added.defects()[defect]);
+
+  std::vector<NameId> name_ids;
+  for (const std::string& name : added.names()) name_ids.push_back(intern(name));
+  std::vector<TrackId> track_ids;
+  for (const Track& track : added.tracks()) track_ids.push_back(add_track(track));
+
+  const SliceId first = state_->trace.slice_count();
+  for (SliceId slice = 0; slice < added.slice_count(); ++slice) {
+    SliceRecord record = added.record(slice);
+    record.track = track_ids[record.track];
+    record.name = name_ids[record.name];
+    SliceDetail detail = added.detail(slice);
+    if (detail.group != no_id) detail.group = name_ids[detail.group];
+    add_slice(record, detail);
+  }
+  for (const Edge& edge : added.edges()) add_edge({first + edge.from, first + edge.to, edge.kind});
+  for (SyncRecord sync : from->syncs) {
+    if (sync.stream != no_id) sync.stream = track_ids[sync.stream];
+    add_sync(sync);
+  }
+  for (CounterSample sample : added.counters()) {
+    sample.name = name_ids[sample.name];
+    add_counter(sample);
+  }
+}
+
+Trace TraceBuilder::finish() && {
+  const std::unique_ptr<State> state = std::move(state_);
+  state->list_ranks_and_devices();
+  state->sort_tracks();
+  state->sort_and_nest();
+  state->apply_clock_offsets();
+  state->link_ranks();
+  state->sort_edges_and_counters();
+  return std::move(state->trace);
+}
+
+}  // namespace scalescope
