@@ -31,6 +31,11 @@ void merge_info(TraceInfo& into, const TraceInfo& from) {
   into.cores = std::max(into.cores, from.cores);
 }
 
+void shift_time(int64_t& time_ns, int64_t offset_ns, const Rank& rank) {
+  if (__builtin_add_overflow(time_ns, offset_ns, &time_ns) || time_ns > max_time_ns || time_ns < -max_time_ns)
+    throw InputError(fmt::format("{}: the clock's origin puts its times past the year 2096", quote(rank.origin)));
+}
+
 }  // namespace
 
 struct TraceBuilder::State {
@@ -47,7 +52,7 @@ struct TraceBuilder::State {
 
   int64_t& count(Defect defect) { return trace.defects_[static_cast<size_t>(defect)]; }
   /// For what finish() finds in the slices: a stored trace brings along the count of its first finish().
-  void recount(Defect defect, int64_t found) { count(defect) = std::max(count(defect), found); }
+  void raise_to(Defect defect, int64_t found) { count(defect) = std::max(count(defect), found); }
 
   std::map<int32_t, Rank> all_ranks() const {
     std::map<int32_t, Rank> all = ranks;
@@ -79,7 +84,7 @@ struct TraceBuilder::State {
 
   void sort_and_nest() {
     const std::vector<SliceId> old_ids = sort_slices(trace.slices_, trace.tracks_.size());
-    recount(Defect::overlapping_ranges, nest_slices(trace.slices_));
+    raise_to(Defect::overlapping_ranges, nest_slices(trace.slices_));
     if (trace.edges_.empty()) return;
     std::vector<SliceId> new_ids(old_ids.size());
     for (SliceId slice = 0; slice < old_ids.size(); ++slice) new_ids[old_ids[slice]] = slice;
@@ -88,14 +93,14 @@ struct TraceBuilder::State {
 
   void apply_clock_offsets() {
     for (TrackId track = 0; track < trace.tracks_.size(); ++track) {
-      const int64_t offset_ns = ranks[trace.tracks_[track].rank].clock_offset_ns;
-      if (offset_ns == 0) continue;
+      const Rank& rank = ranks[trace.tracks_[track].rank];
+      if (rank.clock_offset_ns == 0) continue;
       for (const SliceId slice : trace.slices_of(track)) {
-        trace.slices_.start_ns[slice] += offset_ns;
-        trace.slices_.end_ns[slice] += offset_ns;
+        shift_time(trace.slices_.start_ns[slice], rank.clock_offset_ns, rank);
+        shift_time(trace.slices_.end_ns[slice], rank.clock_offset_ns, rank);
       }
     }
-    for (CounterSample& sample : trace.counters_) sample.time_ns += ranks[sample.rank].clock_offset_ns;
+    for (CounterSample& sample : trace.counters_) shift_time(sample.time_ns, ranks[sample.rank].clock_offset_ns, ranks[sample.rank]);
   }
 
   RankTracks tracks_of(int32_t rank) const {
@@ -118,7 +123,7 @@ struct TraceBuilder::State {
       count(Defect::wait_without_record) += resolved.without_record;
       count(Defect::contradicted_wait) += resolved.contradicted;
     }
-    recount(Defect::kernel_without_launch, unlaunched);
+    raise_to(Defect::kernel_without_launch, unlaunched);
   }
 
   void sort_edges_and_counters() {
@@ -217,6 +222,31 @@ void TraceBuilder::add_counter(const CounterSample& sample) {
 
 void TraceBuilder::note(Defect defect, int64_t count) {
   state_->count(defect) += count;
+}
+
+void TraceBuilder::recount(Defect defect, int64_t count) {
+  state_->count(defect) = count;
+}
+
+void TraceBuilder::assign_to(const Rank& rank, int64_t origin_ns) {
+  Trace& trace = state_->trace;
+  state_->ranks = {{rank.rank, rank}};
+  state_->track_ids.clear();
+  for (Track& track : std::exchange(trace.tracks_, {})) {
+    track.rank = rank.rank;
+    add_track(std::move(track));
+  }
+  for (auto& [key, device] : std::exchange(state_->devices, {})) {
+    device.rank = rank.rank;
+    add_device(std::move(device));
+  }
+  for (SyncRecord& sync : state_->syncs) sync.rank = rank.rank;
+  for (CounterSample& sample : trace.counters_) {
+    sample.rank = rank.rank;
+    shift_time(sample.time_ns, origin_ns, rank);
+  }
+  for (int64_t& time_ns : trace.slices_.start_ns) shift_time(time_ns, origin_ns, rank);
+  for (int64_t& time_ns : trace.slices_.end_ns) shift_time(time_ns, origin_ns, rank);
 }
 
 std::vector<Rank> TraceBuilder::ranks() const {

@@ -40,7 +40,12 @@ class TraceBuilder {
   void add_edge(const Edge& edge);
   void add_counter(const CounterSample& sample);
   void note(Defect defect, int64_t count = 1);
+  /// Replaces the count, for a defect of the run as a whole, which its parts may each have noted.
+  void recount(Defect defect, int64_t count);
 
+  /// For a file of one rank that states its number and time origin only after its events: gives all
+  /// records to `rank`, and adds `origin_ns` to their times. Throws InputError past max_time_ns.
+  void assign_to(const Rank& rank, int64_t origin_ns);
   /// The ranks added so far, by themselves or by a device or a track, in order.
   std::vector<Rank> ranks() const;
   /// Moves in the records of other ranks.

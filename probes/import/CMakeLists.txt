@@ -1,0 +1,7 @@
+scalescope_library(import
+  SOURCES import.cpp ranks.cpp
+          stream/bracket_scanner.cpp stream/input_stream.cpp stream/json_stream.cpp stream/json_text.cpp
+          pytorch/event.cpp pytorch/names.cpp pytorch/properties.cpp pytorch/pytorch.cpp
+          pytorch/synchronization.cpp pytorch/timeline.cpp
+  PUBLIC scalescope_trace
+  PRIVATE simdjson::simdjson external::isal external::zstd Threads::Threads)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "trace/trace.h"
+
+namespace scalescope {
+
+/// Reads the ranks of one run, given as files or folders of files, in parallel. The format of each is told
+/// from its content. Throws InputError, naming the file, for what it cannot read or must not merge.
+Trace import_trace(std::span<const std::filesystem::path> paths);
+
+inline Trace import_trace(const std::filesystem::path& path) {
+  return import_trace(std::span(&path, 1));
+}
+
+}  // namespace scalescope

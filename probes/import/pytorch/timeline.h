@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probes/import/pytorch/event.h"
+#include "probes/import/pytorch/names.h"
+#include "probes/import/pytorch/synchronization.h"
+#include "trace/builder.h"
+
+namespace scalescope::pytorch {
+
+/// Turns the events of one file into records of rank 0.
+class Timeline {
+ public:
+  explicit Timeline(TraceBuilder& records) : records_(records) {}
+
+  void add(const Event& event);
+  /// Whether any event had one of the profiler's categories.
+  bool recognized() const { return recognized_; }
+  /// Adds what needs all events: synchronization, thread names and the devices that ran work.
+  void finish(std::span<const Device> visible_devices);
+
+ private:
+  struct Thread {
+    int64_t number;
+    TrackId track;
+  };
+
+  void add_complete(const Event& event);
+  void add_host(const Event& event, Category category, SliceRecord slice);
+  void add_work(const Event& event, Category category, SliceRecord slice);
+  void add_sync(const Event& event);
+  void add_memory_sample(const Event& event);
+
+  /// The name and times, or nothing, with the defect noted.
+  std::optional<SliceRecord> begin_slice(const Event& event);
+  NameId intern(std::string_view name);
+  TrackId thread_track(std::string_view tid);
+  SliceDetail collective_detail(const Event& event);
+
+  TraceBuilder& records_;
+  bool recognized_ = false;
+  std::vector<NameTraits> traits_;  // By NameId.
+  std::map<std::string, Thread, std::less<>> threads_;  // By `tid`, like the names.
+  std::map<std::string, std::string, std::less<>> thread_names_;
+  Streams streams_;
+  std::map<int32_t, int64_t> peak_memory_bytes_;
+  Synchronization synchronization_;
+};
+
+}  // namespace scalescope::pytorch

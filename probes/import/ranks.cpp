@@ -1,0 +1,117 @@
+#include "probes/import/ranks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "support/text.h"
+
+namespace scalescope {
+namespace {
+
+/// The 3 of "rank3.json", "trace_rank-3.json.gz" or "worker3.pt.trace.json".
+std::optional<int32_t> rank_in_name(const std::filesystem::path& path) {
+  const std::string name = to_lower(path.filename().native());
+  for (const std::string_view word : {"rank", "worker"}) {
+    const size_t at = name.rfind(word);
+    if (at == std::string::npos) continue;
+    const size_t digits = std::min(name.find_first_not_of("-_= ", at + word.size()), name.size());
+    int32_t rank = 0;
+    if (std::from_chars(name.data() + digits, name.data() + name.size(), rank).ec == std::errc{}) return rank;
+  }
+  return std::nullopt;
+}
+
+int32_t rank_of(Recording& recording, bool alone) {
+  if (recording.process->rank) return *recording.process->rank;
+  if (alone) return 0;
+  const std::optional<int32_t> named = rank_in_name(recording.path);
+  if (!named) {
+    throw InputError(fmt::format(
+        "{} does not state its rank, so it cannot be joined with the other files; name one file, or, if they "
+        "are the ranks of one run, put rank0, rank1, ... in their names",
+        quote(recording.path.native())));
+  }
+  recording.records.note(Defect::guessed_rank);
+  return *named;
+}
+
+void place_processes(std::vector<Recording>& recordings) {
+  // The origin comes last in a file, so a cut takes it away. The ranks of a run share it.
+  int64_t shared_origin_ns = 0;
+  for (const Recording& recording : recordings) {
+    if (recording.process) shared_origin_ns = recording.process->origin_ns.value_or(shared_origin_ns);
+  }
+  for (Recording& recording : recordings) {
+    if (!recording.process) continue;
+    const ProcessFacts& process = *recording.process;
+    recording.records.assign_to(
+        {.rank = rank_of(recording, recordings.size() == 1), .origin = recording.path.native()},
+        process.origin_ns.value_or(process.cut_off ? shared_origin_ns : 0));
+  }
+}
+
+[[noreturn]] void refuse_twins(const Recording& first, const Recording& second, int32_t rank) {
+  std::error_code ignored;
+  const std::filesystem::path folder = first.path.parent_path();
+  if (!first.process && folder == second.path.parent_path() && exists(folder / "report.json", ignored)) {
+    throw InputError(fmt::format("{} holds the results of several runs; name one .scope file, such as {}",
+                                 quote(folder.empty() ? "." : folder.native()), quote(first.path.native())));
+  }
+  throw InputError(fmt::format("{} and {} both hold rank {}; name the files of one recording, one for each rank",
+                               quote(first.path.native()), quote(second.path.native()), rank));
+}
+
+void refuse_repeated_ranks(const std::vector<Recording>& recordings) {
+  std::map<int32_t, const Recording*> holders;
+  for (const Recording& recording : recordings) {
+    for (const Rank& rank : recording.records.ranks()) {
+      const auto [holder, added] = holders.try_emplace(rank.rank, &recording);
+      if (!added) refuse_twins(*holder->second, recording, rank.rank);
+    }
+  }
+}
+
+void refuse_different_jobs(std::vector<Recording>& recordings) {
+  Recording* sized = nullptr;
+  for (Recording& recording : recordings) {
+    const int32_t world_size = recording.records.info().world_size;
+    if (world_size == 0) continue;
+    if (sized != nullptr && sized->records.info().world_size != world_size) {
+      throw InputError(fmt::format("{} is from a job of {} ranks and {} from one of {}; they are not one run",
+                                   quote(sized->path.native()), sized->records.info().world_size,
+                                   quote(recording.path.native()), world_size));
+    }
+    sized = &recording;
+  }
+}
+
+void note_missing_ranks(TraceBuilder& run) {
+  const std::vector<Rank> ranks = run.ranks();
+  const int32_t world_size = run.info().world_size;
+  if (world_size > 0 && !ranks.empty() && ranks.back().rank >= world_size) {
+    throw InputError(fmt::format("{} holds rank {}, but the job has only {} ranks", quote(ranks.back().origin),
+                                 ranks.back().rank, world_size));
+  }
+  run.recount(Defect::missing_rank, std::max<int64_t>(world_size - std::ssize(ranks), 0));
+}
+
+}  // namespace
+
+TraceBuilder join_ranks(std::vector<Recording> recordings) {
+  place_processes(recordings);
+  refuse_repeated_ranks(recordings);
+  refuse_different_jobs(recordings);
+  TraceBuilder run = std::move(recordings.front().records);
+  for (size_t next = 1; next < recordings.size(); ++next) run.merge(std::move(recordings[next].records));
+  note_missing_ranks(run);
+  return run;
+}
+
+}  // namespace scalescope

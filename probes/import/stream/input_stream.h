@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/input_file.h"
+
+namespace scalescope {
+
+/// Real traces unpack to 10 to 30 times their size. The limit applies past the first `free_expansion_bytes`.
+inline constexpr uint64_t max_expansion = 500;
+inline constexpr uint64_t free_expansion_bytes = 256'000'000;
+
+class Decompressor;
+
+/// The bytes of a file, unpacked if they are gzip or zstd. Throws InputError if they are corrupt.
+class InputStream {
+ public:
+  explicit InputStream(const std::filesystem::path& path);
+  ~InputStream();
+
+  const std::filesystem::path& path() const { return file_.path(); }
+  /// The first few bytes as they are stored.
+  std::string_view signature() const { return signature_; }
+  bool compressed() const { return decompressor_ != nullptr; }
+  /// Whether the data ended in the middle of a compressed block. Known once read() has fallen short.
+  bool cut_off() const;
+
+  /// Fills `into`, unless the data ends first. Returns how many bytes it wrote.
+  size_t read(std::span<char> into);
+
+ private:
+  void refill();
+  size_t unpack(std::span<char> into);
+
+  InputFile file_;
+  std::vector<char> buffer_;
+  std::span<char> pending_;  // Read from the file and not yet used.
+  std::string signature_;
+  std::unique_ptr<Decompressor> decompressor_;
+  uint64_t unpacked_bytes_ = 0;
+};
+
+}  // namespace scalescope
