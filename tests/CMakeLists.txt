@@ -37,4 +37,5 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(trace)
+add_subdirectory(probes/import)
 add_subdirectory(engine)

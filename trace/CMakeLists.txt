@@ -1,4 +1,6 @@
 scalescope_library(trace
-  SOURCES builder.cpp finish/launches.cpp finish/order.cpp finish/syncs.cpp
+  SOURCES builder.cpp finish/launches.cpp finish/order.cpp finish/syncs.cpp input_file.cpp
+          scope/chunk.cpp scope/reader.cpp scope/write_trace.cpp scope/writer.cpp
           trace.cpp
-  PUBLIC scalescope_support)
+  PUBLIC scalescope_support
+  PRIVATE external::zstd)

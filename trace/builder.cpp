@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cassert>
-#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 
 #include "support/error.h"
@@ -16,6 +14,7 @@
 #include "trace/finish/launches.h"
 #include "trace/finish/order.h"
 #include "trace/finish/syncs.h"
+#include "trace/name_table.h"
 
 namespace scalescope {
 namespace {
@@ -33,18 +32,15 @@ void merge_info(TraceInfo& into, const TraceInfo& from) {
 
 void shift_time(int64_t& time_ns, int64_t offset_ns, const Rank& rank) {
   if (__builtin_add_overflow(time_ns, offset_ns, &time_ns) || time_ns > max_time_ns || time_ns < -max_time_ns)
-    throw InputError(fmt::format("{}: the clock's origin puts its times past the year 2096", quote(rank.origin)));
+    throw InputError(
+        fmt::format("{}: the clock's origin puts its times past the year 2096", quote(rank.origin)));
 }
 
 }  // namespace
 
 struct TraceBuilder::State {
-  struct NameHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-
   Trace trace;  // Unsorted and unlinked until finish().
-  std::unordered_map<std::string, NameId, NameHash, std::equal_to<>> name_ids;
+  NameTable name_ids;
   std::map<int32_t, Rank> ranks;
   std::map<std::pair<int32_t, int32_t>, Device> devices;
   std::map<TrackKey, TrackId> track_ids;
@@ -100,7 +96,8 @@ struct TraceBuilder::State {
         shift_time(trace.slices_.end_ns[slice], rank.clock_offset_ns, rank);
       }
     }
-    for (CounterSample& sample : trace.counters_) shift_time(sample.time_ns, ranks[sample.rank].clock_offset_ns, ranks[sample.rank]);
+    for (CounterSample& sample : trace.counters_)
+      shift_time(sample.time_ns, ranks[sample.rank].clock_offset_ns, ranks[sample.rank]);
   }
 
   RankTracks tracks_of(int32_t rank) const {
@@ -148,9 +145,8 @@ TraceInfo& TraceBuilder::info() {
 }
 
 NameId TraceBuilder::intern(std::string_view name) {
-  if (const auto known = state_->name_ids.find(name); known != state_->name_ids.end()) return known->second;
-  const auto id = static_cast<NameId>(state_->trace.names_.size());
-  state_->name_ids.emplace(state_->trace.names_.emplace_back(name), id);
+  const auto [id, added] = state_->name_ids.intern(name);
+  if (added) state_->trace.names_.emplace_back(name);
   return id;
 }
 

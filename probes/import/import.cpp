@@ -48,7 +48,8 @@ void add_folder(const fs::path& folder, std::vector<Candidate>& candidates) {
   }
   if (error) throw InputError(fmt::format("cannot read {}: {}", quote(folder.native()), error.message()));
   std::ranges::sort(files);
-  for (const fs::path& file : files) candidates.push_back({.path = file, .optional = !named_like_trace(file)});
+  for (const fs::path& file : files)
+    candidates.push_back({.path = file, .optional = !named_like_trace(file)});
 }
 
 std::vector<Candidate> list_candidates(std::span<const fs::path> paths) {
@@ -101,10 +102,12 @@ void read_in_parallel(std::vector<Candidate>& candidates) {
   }
 }
 
-void refuse_folders_without_traces(std::span<const fs::path> paths, const std::vector<Candidate>& candidates) {
+void refuse_folders_without_traces(std::span<const fs::path> paths,
+                                   const std::vector<Candidate>& candidates) {
   for (const fs::path& path : paths) {
     const auto came_from_it = [&](const Candidate& candidate) {
-      return candidate.recording && (candidate.path == path || candidate.path == path / candidate.path.filename());
+      return candidate.recording &&
+             (candidate.path == path || candidate.path == path / candidate.path.filename());
     };
     if (std::ranges::none_of(candidates, came_from_it)) {
       throw InputError(fmt::format(

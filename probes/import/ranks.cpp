@@ -64,8 +64,9 @@ void place_processes(std::vector<Recording>& recordings) {
     throw InputError(fmt::format("{} holds the results of several runs; name one .scope file, such as {}",
                                  quote(folder.empty() ? "." : folder.native()), quote(first.path.native())));
   }
-  throw InputError(fmt::format("{} and {} both hold rank {}; name the files of one recording, one for each rank",
-                               quote(first.path.native()), quote(second.path.native()), rank));
+  throw InputError(
+      fmt::format("{} and {} both hold rank {}; name the files of one recording, one for each rank",
+                  quote(first.path.native()), quote(second.path.native()), rank));
 }
 
 void refuse_repeated_ranks(const std::vector<Recording>& recordings) {
@@ -96,8 +97,8 @@ void note_missing_ranks(TraceBuilder& run) {
   const std::vector<Rank> ranks = run.ranks();
   const int32_t world_size = run.info().world_size;
   if (world_size > 0 && !ranks.empty() && ranks.back().rank >= world_size) {
-    throw InputError(fmt::format("{} holds rank {}, but the job has only {} ranks", quote(ranks.back().origin),
-                                 ranks.back().rank, world_size));
+    throw InputError(fmt::format("{} holds rank {}, but the job has only {} ranks",
+                                 quote(ranks.back().origin), ranks.back().rank, world_size));
   }
   run.recount(Defect::missing_rank, std::max<int64_t>(world_size - std::ssize(ranks), 0));
 }

@@ -63,8 +63,9 @@ std::string_view text_of(ondemand::value value) {
   token = token.substr(1, token.size() - 2);
   std::string_view unescaped;
   const bool escaped = token.find('\\') != std::string_view::npos;
-  return escaped && value.get_string(/*allow_replacement=*/true).get(unescaped) == simdjson::SUCCESS ? unescaped
-                                                                                                    : token;
+  return escaped && value.get_string(/*allow_replacement=*/true).get(unescaped) == simdjson::SUCCESS
+             ? unescaped
+             : token;
 }
 
 /// Unrolled at compile time, so that each key is compared as a constant.
@@ -80,8 +81,9 @@ uint32_t blocks_in(ondemand::value grid) {
   constexpr int64_t most = std::numeric_limits<int32_t>::max();
   if (grid.type() != ondemand::json_type::array) return 0;
   int64_t blocks = 1;
-  for (const ondemand::value extent : grid.get_array())
-    blocks = std::min(blocks * std::clamp<int64_t>(parse_scaled(text_of(extent), 0).value_or(0), 0, most), most);
+  for (ondemand::value extent : grid.get_array())
+    blocks =
+        std::min(blocks * std::clamp<int64_t>(parse_scaled(text_of(extent), 0).value_or(0), 0, most), most);
   return static_cast<uint32_t>(blocks);
 }
 

@@ -78,7 +78,8 @@ bool contains_any(std::string_view text, std::initializer_list<std::string_view>
 
 /// PyTorch's own annotations: "Optimizer.step#SGD.step", "enumerate(DataLoader)#...", "nccl:all_reduce".
 bool reads_as_annotation(std::string_view name) {
-  const bool communication = (name.starts_with("nccl:") || name.starts_with("gloo:")) && !contains(name, "::");
+  const bool communication =
+      (name.starts_with("nccl:") || name.starts_with("gloo:")) && !contains(name, "::");
   return communication || contains_any(name, {"#", "DataParallel.forward"});
 }
 
@@ -95,8 +96,8 @@ Blocking blocking_of(std::string_view call) {
 }
 
 CopyKind copy_kind_of(std::string_view name) {
-  const auto* found =
-      std::ranges::find_if(copy_directions, [&](const auto& direction) { return contains(name, direction.first); });
+  const auto* found = std::ranges::find_if(
+      copy_directions, [&](const auto& direction) { return contains(name, direction.first); });
   return found == copy_directions.end() ? CopyKind::none : found->second;
 }
 

@@ -19,7 +19,8 @@ struct Properties {
   std::vector<Device> visible_devices;  // Used or not.
 };
 
-/// Takes in one field of the outer object; most are of no use. If the value is bad, returns what was expected.
+/// Takes in one field of the outer object; most are of no use. If the value is bad, returns what was
+/// expected.
 std::string_view read_property(std::string_view key, std::string_view json, Properties& properties);
 
 }  // namespace scalescope::pytorch

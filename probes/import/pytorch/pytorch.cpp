@@ -28,7 +28,8 @@ class FileReader {
     } catch (const InputError& error) {
       refuse(error.what());
     }
-    if (!timeline_.recognized()) refuse(fmt::format("{} {}", quote(input_.path().native()), why_nothing_was_read()));
+    if (!timeline_.recognized())
+      refuse(fmt::format("{} {}", quote(input_.path().native()), why_nothing_was_read()));
     return finish();
   }
 
@@ -73,14 +74,16 @@ class FileReader {
 
   void read_events(JsonStream& json) {
     has_events_ = true;
-    read_list(json, ']', [&] { parser_.parse_batch(json, [&](const Event& event) { timeline_.add(event); }); });
+    read_list(json, ']',
+              [&] { parser_.parse_batch(json, [&](const Event& event) { timeline_.add(event); }); });
   }
 
   std::string_view why_nothing_was_read() const {
     if (empty_) return "is empty; expected a PyTorch profiler trace or a .scope file";
     if (cut_off_) return "is cut off before its first whole event of a PyTorch profiler trace";
     if (!has_events_) return "is JSON, but has no 'traceEvents'; expected a PyTorch profiler trace";
-    return "holds no operator, call or kernel of the PyTorch profiler (the categories cpu_op, cuda_runtime, kernel)";
+    return "holds no operator, call or kernel of the PyTorch profiler (the categories cpu_op, cuda_runtime, "
+           "kernel)";
   }
 
   [[noreturn]] void refuse(const std::string& message) const {
@@ -90,11 +93,13 @@ class FileReader {
 
   Recording finish() {
     timeline_.finish(properties_.visible_devices);
-    records_.info() = {.source = Source::import, .framework = "pytorch", .world_size = properties_.world_size};
+    records_.info() = {
+        .source = Source::import, .framework = "pytorch", .world_size = properties_.world_size};
     records_.note(Defect::repaired_text, parser_.repaired_strings());
     if (cut_off_) records_.note(Defect::truncated_file);
-    return {input_.path(), std::move(records_),
-            ProcessFacts{.rank = properties_.rank, .origin_ns = properties_.base_time_ns, .cut_off = cut_off_}};
+    return {
+        input_.path(), std::move(records_),
+        ProcessFacts{.rank = properties_.rank, .origin_ns = properties_.base_time_ns, .cut_off = cut_off_}};
   }
 
   InputStream& input_;

@@ -28,14 +28,16 @@ TrackId stream_track(int32_t device, int64_t stream, const Streams& streams, Tra
 /// The file gives only the number of an awaited stream, which may be on another device than the wait.
 int32_t device_of_awaited(const StatedSync& sync, const Streams& streams) {
   if (streams.contains({sync.device, sync.awaited_stream})) return sync.device;
-  const auto found = std::ranges::find(streams, sync.awaited_stream, [](const auto& entry) { return entry.first.second; });
+  const auto found =
+      std::ranges::find(streams, sync.awaited_stream, [](const auto& entry) { return entry.first.second; });
   return found == streams.end() ? sync.device : found->first.first;
 }
 
 }  // namespace
 
 Track stream_description(int32_t device, int64_t stream) {
-  return {.kind = TrackKind::stream, .device = device, .id = stream, .name = fmt::format("stream {}", stream)};
+  return {
+      .kind = TrackKind::stream, .device = device, .id = stream, .name = fmt::format("stream {}", stream)};
 }
 
 void Synchronization::add_call(uint32_t correlation, TrackId thread, Blocking blocking) {
@@ -55,22 +57,26 @@ void Synchronization::finish(const Streams& streams, TraceBuilder& records) {
   emit_implied(streams, records);
 }
 
-void Synchronization::emit_stated(const StatedSync& sync, const Streams& streams, TraceBuilder& records) const {
+void Synchronization::emit_stated(const StatedSync& sync, const Streams& streams,
+                                  TraceBuilder& records) const {
   // Polling leaves the same record as waiting does.
   const Call* call = with_correlation(calls_, sync.correlation);
   if (call != nullptr && call->blocking == Blocking::query) return;
 
-  const TrackId stream = sync.kind == SyncKind::device_sync ? some_stream_of(sync.device, streams)
-                                                            : stream_track(sync.device, sync.stream, streams, records);
+  const TrackId stream = sync.kind == SyncKind::device_sync
+                             ? some_stream_of(sync.device, streams)
+                             : stream_track(sync.device, sync.stream, streams, records);
   if (stream == no_id && sync.kind != SyncKind::event_sync) return;
   if (sync.awaited_record != 0) {
     // The call that recorded an event names this one use of it.
-    records.add_sync({.kind = SyncKind::record_event,
-                      .correlation = sync.awaited_record,
-                      .stream = stream_track(device_of_awaited(sync, streams), sync.awaited_stream, streams, records),
-                      .event = sync.awaited_record});
+    records.add_sync(
+        {.kind = SyncKind::record_event,
+         .correlation = sync.awaited_record,
+         .stream = stream_track(device_of_awaited(sync, streams), sync.awaited_stream, streams, records),
+         .event = sync.awaited_record});
   }
-  records.add_sync({.kind = sync.kind, .correlation = sync.correlation, .stream = stream, .event = sync.awaited_record});
+  records.add_sync(
+      {.kind = sync.kind, .correlation = sync.correlation, .stream = stream, .event = sync.awaited_record});
 }
 
 /// With no record, a call's arguments are unknown. These cases leave no doubt about them:

@@ -101,7 +101,8 @@ void Timeline::add_complete(const Event& event) {
 
 std::optional<SliceRecord> Timeline::begin_slice(const Event& event) {
   const std::optional<int64_t> start_ns = parse_scaled(event.ts, microsecond_decimals);
-  const std::optional<int64_t> duration_ns = event.dur.empty() ? 0 : parse_scaled(event.dur, microsecond_decimals);
+  const std::optional<int64_t> duration_ns =
+      event.dur.empty() ? 0 : parse_scaled(event.dur, microsecond_decimals);
   int64_t end_ns = 0;
   if (!start_ns || !duration_ns || __builtin_add_overflow(*start_ns, *duration_ns, &end_ns) ||
       *start_ns < -max_time_ns || end_ns > max_time_ns) {
@@ -128,7 +129,8 @@ TrackId Timeline::thread_track(std::string_view tid) {
   // A thread that has only a name gets a number that no system hands out.
   const std::optional<int64_t> stated = parse_scaled(tid, 0);
   const int64_t number = stated.value_or(std::numeric_limits<int64_t>::min() + std::ssize(threads_));
-  const TrackId track = records_.add_track({.id = number, .name = stated ? fmt::format("thread {}", number) : std::string(tid)});
+  const TrackId track = records_.add_track(
+      {.id = number, .name = stated ? fmt::format("thread {}", number) : std::string(tid)});
   threads_.emplace(tid, Thread{number, track});
   return track;
 }
@@ -186,12 +188,13 @@ void Timeline::add_sync(const Event& event) {
   const std::optional<SyncKind> kind = sync_kind_of(event.sync_kind.empty() ? event.name : event.sync_kind);
   if (!kind) return records_.note(Defect::unknown_event);
   // "Does not apply" is -1, or 2^32 - 1, and neither is a natural 32-bit number.
-  synchronization_.add_stated({.kind = *kind,
-                               .correlation = correlation_of(event.correlation),
-                               .device = device_of(event),
-                               .stream = last_number<int32_t>(event.stream.empty() ? event.tid : event.stream),
-                               .awaited_stream = natural<int32_t>(event.awaited_stream),
-                               .awaited_record = correlation_of(event.awaited_record)});
+  synchronization_.add_stated(
+      {.kind = *kind,
+       .correlation = correlation_of(event.correlation),
+       .device = device_of(event),
+       .stream = last_number<int32_t>(event.stream.empty() ? event.tid : event.stream),
+       .awaited_stream = natural<int32_t>(event.awaited_stream),
+       .awaited_record = correlation_of(event.awaited_record)});
 }
 
 void Timeline::add_memory_sample(const Event& event) {
@@ -203,7 +206,8 @@ void Timeline::add_memory_sample(const Event& event) {
 
 void Timeline::finish(std::span<const Device> visible_devices) {
   synchronization_.finish(streams_, records_);
-  for (const auto& [tid, thread] : threads_) records_.add_track({.id = thread.number, .name = thread_names_[tid]});
+  for (const auto& [tid, thread] : threads_)
+    records_.add_track({.id = thread.number, .name = thread_names_[tid]});
   for (const auto& [stream, track] : streams_) {
     const auto described = std::ranges::find(visible_devices, stream.first, &Device::index);
     Device device = described == visible_devices.end() ? Device{.index = stream.first} : *described;

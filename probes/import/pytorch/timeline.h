@@ -47,7 +47,7 @@ class Timeline {
 
   TraceBuilder& records_;
   bool recognized_ = false;
-  std::vector<NameTraits> traits_;  // By NameId.
+  std::vector<NameTraits> traits_;                      // By NameId.
   std::map<std::string, Thread, std::less<>> threads_;  // By `tid`, like the names.
   std::map<std::string, std::string, std::less<>> thread_names_;
   Streams streams_;

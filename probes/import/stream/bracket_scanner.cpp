@@ -35,7 +35,8 @@ class StringTracker {
   uint64_t inside(const char* block) {
     uint64_t bits = matches(block, '"') & ~escaped(block);
 #pragma GCC unroll 6
-    for (unsigned shift = 1; shift < block_bytes; shift *= 2) bits ^= bits << shift;  // Parity of quotes so far.
+    for (unsigned shift = 1; shift < block_bytes; shift *= 2)
+      bits ^= bits << shift;  // Parity of quotes so far.
     if (in_string_) bits = ~bits;
     in_string_ = bits >> 63 != 0;
     return bits;

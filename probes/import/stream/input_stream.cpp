@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -110,17 +111,13 @@ size_t InputStream::unpack(std::span<char> into) {
     const bool stalled = pending_.size() + room.size() == before;
     if (!intact || (stalled && !pending_.empty())) {
       throw InputError(fmt::format("{}: the compressed data is corrupt at or before byte {}",
-                                   quote(path().native()), format_count(file_.position() - std::ssize(pending_))));
+                                   quote(path().native()),
+                                   format_count(file_.position() - std::ssize(pending_))));
     }
     if (stalled) break;
   }
   const size_t written = into.size() - room.size();
-  unpacked_bytes_ += written;
-  if (unpacked_bytes_ > free_expansion_bytes &&
-      unpacked_bytes_ / max_expansion > static_cast<uint64_t>(file_.position())) {
-    throw InputError(
-        fmt::format("{} unpacks to more than the limit of {} times its size", quote(path().native()), max_expansion));
-  }
+  file_.count_unpacked(written);
   return written;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -12,10 +11,6 @@
 #include "trace/input_file.h"
 
 namespace scalescope {
-
-/// Real traces unpack to 10 to 30 times their size. The limit applies past the first `free_expansion_bytes`.
-inline constexpr uint64_t max_expansion = 500;
-inline constexpr uint64_t free_expansion_bytes = 256'000'000;
 
 class Decompressor;
 
@@ -44,7 +39,6 @@ class InputStream {
   std::span<char> pending_;  // Read from the file and not yet used.
   std::string signature_;
   std::unique_ptr<Decompressor> decompressor_;
-  uint64_t unpacked_bytes_ = 0;
 };
 
 }  // namespace scalescope

@@ -49,7 +49,9 @@ void JsonStream::restore_borrowed_byte() {
 bool JsonStream::at_end() {
   restore_borrowed_byte();
   // Zeros are what a crashed machine leaves of a file's last blocks.
-  const auto is_filler = [](char byte) { return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t' || byte == 0; };
+  const auto is_filler = [](char byte) {
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t' || byte == 0;
+  };
   do {
     while (begin_ < end_ && is_filler(window_[begin_])) ++begin_;
   } while (begin_ == end_ && refill());
@@ -74,7 +76,8 @@ void JsonStream::expect(char symbol, std::string_view description) {
 size_t JsonStream::whole_length(Take take) {
   const bool bracketed = peek() == '{' || peek() == '[';
   do {
-    const WholeValues whole = bracketed ? scan_brackets(unread(), take) : WholeValues{scalar_length(unread())};
+    const WholeValues whole =
+        bracketed ? scan_brackets(unread(), take) : WholeValues{scalar_length(unread())};
     if (whole.length > 0) return whole.length;
     if (whole.too_deep) {
       check_syntax_of_unread();
@@ -88,7 +91,8 @@ size_t JsonStream::whole_length(Take take) {
 }
 
 void JsonStream::check_syntax_of_unread() const {
-  if (const auto fault = find_syntax_fault(unread())) fail_at(unread().data() + fault->position, fault->expected);
+  if (const auto fault = find_syntax_fault(unread()))
+    fail_at(unread().data() + fault->position, fault->expected);
 }
 
 std::string_view JsonStream::value() {

@@ -52,7 +52,8 @@ class Grammar {
       case Next::key: return require(token == '"', Next::colon, "a field name in quotes");
       case Next::colon: return require(token == ':', Next::value, "':'");
       case Next::comma:
-        return require(token == ',', in_object ? Next::key : Next::value, in_object ? "',' or '}'" : "',' or ']'");
+        return require(token == ',', in_object ? Next::key : Next::value,
+                       in_object ? "',' or '}'" : "',' or ']'");
       case Next::value: break;
     }
     if (token == '{' || token == '[') closers_ += token == '{' ? '}' : ']';
@@ -117,7 +118,8 @@ std::optional<SyntaxFault> find_syntax_fault(std::string_view text) {
   while (at != std::string_view::npos && !grammar.finished()) {
     if (const std::string_view expected = grammar.accept(text[at]); !expected.empty())
       return SyntaxFault{at, expected};
-    const size_t length = json_punctuation.find(text[at]) != std::string_view::npos ? 1 : scalar_length(text.substr(at));
+    const size_t length =
+        json_punctuation.find(text[at]) != std::string_view::npos ? 1 : scalar_length(text.substr(at));
     if (length == 0) break;
     at = text.find_first_not_of(json_blanks, at + length);
   }

@@ -28,7 +28,8 @@ struct SyntaxFault {
 /// number: profilers write `inf` and `nan`.
 std::optional<SyntaxFault> find_syntax_fault(std::string_view text);
 
-/// Replaces bytes that are not UTF-8, and control characters inside strings. Returns how many strings changed.
+/// Replaces bytes that are not UTF-8, and control characters inside strings. Returns how many strings
+/// changed.
 int64_t repair_strings(std::span<char> text);
 
 }  // namespace scalescope

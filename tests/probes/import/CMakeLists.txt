@@ -1,0 +1,3 @@
+scalescope_test(import
+  SOURCES real_traces_test.cpp
+  LINK scalescope_import)

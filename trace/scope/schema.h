@@ -1,0 +1,88 @@
+#pragma once
+
+// The chunks of format 1. Files must stay readable for ever, so add tags, columns and enum values only at
+// the end, and change none.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "trace/scope/table.h"
+#include "trace/trace.h"
+
+namespace scalescope::scope {
+
+/// A reader refuses an unknown tag that starts with a capital, and passes over any other.
+namespace tag {
+inline constexpr std::string_view info = "INFO";
+inline constexpr std::string_view ranks = "RANK";
+inline constexpr std::string_view devices = "DEVS";
+inline constexpr std::string_view names = "NAME";
+inline constexpr std::string_view tracks = "TRAK";
+inline constexpr std::string_view slices = "SLIC";  // Two tables: slices, then details.
+inline constexpr std::string_view syncs = "SYNC";
+inline constexpr std::string_view edges = "EDGE";
+inline constexpr std::string_view counters = "CNTR";
+inline constexpr std::string_view defects = "DFCT";
+inline constexpr std::string_view done = "DONE";
+}  // namespace tag
+
+struct NameRow {
+  std::string text;
+};
+
+/// Durations repeat from step to step, where ends do not, so they compress better.
+struct SliceRow : SliceRecord {
+  uint64_t duration_ns = 0;
+};
+
+struct DetailRow : SliceDetail {
+  uint32_t row = 0;  // Of the slice, in the same chunk; rising.
+};
+
+struct DefectRow {
+  std::string name;
+  int64_t count = 0;
+};
+
+template <>
+inline constexpr auto columns_of<TraceInfo> =
+    std::tuple{&TraceInfo::source, &TraceInfo::framework, &TraceInfo::world_size, &TraceInfo::global_batch,
+               &TraceInfo::cores};
+template <>
+inline constexpr auto columns_of<Rank> = std::tuple{&Rank::rank, &Rank::clock_offset_ns, &Rank::origin};
+template <>
+inline constexpr auto columns_of<Device> = std::tuple{&Device::rank,
+                                                      &Device::index,
+                                                      &Device::name,
+                                                      &Device::uuid,
+                                                      &Device::multiprocessors,
+                                                      &Device::memory_bytes,
+                                                      &Device::peak_memory_bytes};
+template <>
+inline constexpr auto columns_of<NameRow> = std::tuple{&NameRow::text};
+template <>
+inline constexpr auto columns_of<Track> =
+    std::tuple{&Track::kind, &Track::rank, &Track::device, &Track::id, &Track::name};
+template <>
+inline constexpr auto columns_of<SliceRow> =
+    std::tuple{&SliceRow::track,       &SliceRow::kind,        &SliceRow::name,  &SliceRow::start_ns,
+               &SliceRow::duration_ns, &SliceRow::correlation, &SliceRow::blocks};
+template <>
+inline constexpr auto columns_of<DetailRow> =
+    std::tuple{&DetailRow::row,         &DetailRow::bytes, &DetailRow::copy,       &DetailRow::pageable,
+               &DetailRow::peer_device, &DetailRow::group, &DetailRow::group_size, &DetailRow::sequence};
+template <>
+inline constexpr auto columns_of<SyncRecord> = std::tuple{
+    &SyncRecord::kind, &SyncRecord::rank, &SyncRecord::correlation, &SyncRecord::stream, &SyncRecord::event};
+template <>
+inline constexpr auto columns_of<Edge> = std::tuple{&Edge::from, &Edge::to, &Edge::kind};
+template <>
+inline constexpr auto columns_of<CounterSample> =
+    std::tuple{&CounterSample::rank, &CounterSample::device, &CounterSample::name, &CounterSample::time_ns,
+               &CounterSample::value};
+template <>
+inline constexpr auto columns_of<DefectRow> = std::tuple{&DefectRow::name, &DefectRow::count};
+
+}  // namespace scalescope::scope

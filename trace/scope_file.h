@@ -1,0 +1,23 @@
+#pragma once
+
+// Our own trace file. docs/trace-files.md describes the format; scope/writer.h appends to one as it grows.
+
+#include <filesystem>
+#include <string_view>
+
+#include "trace/builder.h"
+#include "trace/trace.h"
+
+namespace scalescope {
+
+/// Replaces `path` atomically. Throws RunError if it cannot be written.
+void write_scope(const Trace& trace, const std::filesystem::path& path);
+
+/// Reads a file that is cut off up to its last whole chunk, and notes truncated_file. Throws InputError
+/// for one that is corrupt or of a newer format.
+TraceBuilder read_scope(const std::filesystem::path& path);
+
+/// Whether a file that starts with these bytes, eight or more, claims to be ours.
+bool is_scope(std::string_view first_bytes);
+
+}  // namespace scalescope
