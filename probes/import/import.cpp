@@ -33,7 +33,9 @@ struct Candidate {
 
 bool named_like_trace(const fs::path& path) {
   const std::string name = to_lower(path.filename().native());
-  return name.ends_with(".scope") || name.find(".trace.json") != std::string::npos;
+  if (name.ends_with(".scope") || name.ends_with(".json.gz") || name.ends_with(".trace.json")) return true;
+  const std::optional<int32_t> rank = rank_in_name(path);
+  return rank && name.ends_with(fmt::format("{}.json", *rank));
 }
 
 void add_folder(const fs::path& folder, std::vector<Candidate>& candidates) {

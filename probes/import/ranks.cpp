@@ -15,19 +15,6 @@
 namespace scalescope {
 namespace {
 
-/// The 3 of "rank3.json", "trace_rank-3.json.gz" or "worker3.pt.trace.json".
-std::optional<int32_t> rank_in_name(const std::filesystem::path& path) {
-  const std::string name = to_lower(path.filename().native());
-  for (const std::string_view word : {"rank", "worker"}) {
-    const size_t at = name.rfind(word);
-    if (at == std::string::npos) continue;
-    const size_t digits = std::min(name.find_first_not_of("-_= ", at + word.size()), name.size());
-    int32_t rank = 0;
-    if (std::from_chars(name.data() + digits, name.data() + name.size(), rank).ec == std::errc{}) return rank;
-  }
-  return std::nullopt;
-}
-
 int32_t rank_of(Recording& recording, bool alone) {
   if (recording.process->rank) return *recording.process->rank;
   if (alone) return 0;
@@ -104,6 +91,18 @@ void note_missing_ranks(TraceBuilder& run) {
 }
 
 }  // namespace
+
+std::optional<int32_t> rank_in_name(const std::filesystem::path& path) {
+  const std::string name = to_lower(path.filename().native());
+  for (const std::string_view word : {"rank", "worker"}) {
+    const size_t at = name.rfind(word);
+    if (at == std::string::npos) continue;
+    const size_t digits = std::min(name.find_first_not_of("-_= ", at + word.size()), name.size());
+    int32_t rank = 0;
+    if (std::from_chars(name.data() + digits, name.data() + name.size(), rank).ec == std::errc{}) return rank;
+  }
+  return std::nullopt;
+}
 
 TraceBuilder join_ranks(std::vector<Recording> recordings) {
   place_processes(recordings);

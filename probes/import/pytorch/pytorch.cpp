@@ -35,7 +35,7 @@ class FileReader {
 
  private:
   void read_document(JsonStream& json) {
-    empty_ = json.at_end();
+    empty_ = json.at_end() && !input_.cut_off();
     if (json.accept('[')) {
       read_events(json);
     } else {

@@ -12,21 +12,18 @@
 #include "probes/import/import.h"
 #include "support/json_file.h"
 #include "tests/common/files.h"
+#include "tests/trace/sketch.h"
 
-namespace scalescope {
+namespace scalescope::test {
 namespace {
 
 class RealTraces : public testing::Test {
  protected:
   void SetUp() override {
-    if (!exists(test::real_traces())) GTEST_SKIP() << "no real traces at " << test::real_traces();
+    if (!exists(real_traces())) GTEST_SKIP() << "no real traces at " << real_traces();
   }
 
-  static Trace open(const std::string& name) { return import_trace(test::real_traces() / "pytorch" / name); }
-
-  static int64_t count_of(const Trace& trace, Defect defect) {
-    return trace.defects()[static_cast<size_t>(defect)];
-  }
+  static Trace open(const std::string& name) { return import_trace(real_traces() / "pytorch" / name); }
 
   static std::vector<SliceId> work_on(const Trace& trace, const Device& device) {
     std::vector<SliceId> work;
@@ -63,11 +60,11 @@ class RealTraces : public testing::Test {
 };
 
 TEST_F(RealTraces, EveryPyTorchFileAgreesWithAnIndependentReader) {
-  const Json expected = read_json_file(test::real_traces() / "expected.json");
+  const Json expected = read_json_file(real_traces() / "expected.json");
   int files = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(test::real_traces() / "pytorch")) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(real_traces() / "pytorch")) {
     if (entry.is_directory()) continue;
-    const std::string name = entry.path().lexically_relative(test::real_traces());
+    const std::string name = entry.path().lexically_relative(real_traces());
     SCOPED_TRACE(name);
     const Json recorded = expected.contains(name) ? expected.at(name).at("recorded") : Json::object();
     const Trace trace = import_trace(entry.path());
@@ -102,4 +99,4 @@ TEST_F(RealTraces, CollectivesCarryTheirSizes) {
 }
 
 }  // namespace
-}  // namespace scalescope
+}  // namespace scalescope::test

@@ -1,0 +1,145 @@
+// How a file may be saved, cut or damaged, whatever its events are.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "probes/import/pytorch/pytorch.h"
+#include "probes/import/ranks.h"
+#include "support/text.h"
+#include "tests/probes/import/samples.h"
+#include "tests/trace/sketch.h"
+
+namespace scalescope::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Files : public ImportTest {
+ protected:
+  std::string with_first(std::string_view from, std::string_view to) const {
+    return std::string(file).replace(file.find(from), from.size(), to);
+  }
+
+  const std::vector<std::string> events{host_event("user_annotation", R"(tricky \"}], {\\ é)", 1, 90,
+                                                   R"("Input Dims": [[1, 2], [], [{"a": {}}]])"),
+                                        call_event("cudaLaunchKernel", 2, 3, 1),
+                                        device_event("kernel", "gemm", 10, 20, 7, 1, R"(, "rate": inf)")};
+  const std::string file = pytorch_file(events, R"(, "traceName": "a \"b\" {", "on": true)");
+};
+
+TEST_F(Files, EveryWayOfSavingReadsTheSame) {
+  const std::vector<std::string> expected = contents_of(read(file));
+  const std::string list = join(events, ",");
+  const std::vector<std::string> variants{
+      "\xEF\xBB\xBF" + file,
+      join(split(file, '\n'), "\r\n\t  ") + "\r\n",
+      join(split(file, ':'), "\n:\n"),
+      "[" + list + "]",
+      "[" + list + ",{},]",
+      R"({"distributedInfo":null,"traceEvents":[)" + list + "]}",
+      gzip(file),
+      gzip(file.substr(0, 100)) + gzip("") + gzip(file.substr(100)) + std::string(512, '\0'),
+      zstd(file.substr(0, 100)) + zstd(file.substr(100)),
+  };
+  for (const std::string& variant : variants) {
+    const Trace trace = read(variant);
+    EXPECT_EQ(contents_of(trace), expected) << variant;
+    EXPECT_THAT(defects_of(trace), ElementsAre()) << variant;
+  }
+}
+
+TEST_F(Files, TheSizeOfTheWindowChangesNothing) {
+  for (const std::string& bytes : {file, gzip(file)}) {
+    const std::vector<std::string> expected = contents_of(read(bytes));
+    for (size_t window = 1; window < file.size() + 2; ++window) {
+      InputStream input(folder.path() / "trace.json");
+      std::vector<Recording> recordings;
+      recordings.push_back(read_pytorch(input, window));
+      ASSERT_EQ(contents_of(join_ranks(std::move(recordings)).finish()), expected) << window;
+    }
+  }
+}
+
+TEST_F(Files, ACutAtAnyByteKeepsTheWholeEventsBeforeIt) {
+  for (size_t size = 1; size < file.size(); ++size) {
+    const std::string cut = file.substr(0, size);
+    SliceId whole = 0;
+    for (const std::string& event : events) whole += cut.find(event) != std::string::npos ? 1 : 0;
+    for (const std::string& bytes : {cut, cut + std::string(9, '\0')}) {
+      if (whole == 0) {
+        ASSERT_THAT(error_of(bytes), HasSubstr("is cut off before its first whole event")) << cut;
+        continue;
+      }
+      const Trace trace = read(bytes);
+      ASSERT_EQ(trace.slice_count(), whole) << cut;
+      ASSERT_THAT(defects_of(trace), ElementsAre("truncated_file 1")) << cut;
+    }
+  }
+}
+
+TEST_F(Files, ACutGzipFileKeepsWhatItCanUnpack) {
+  const std::string packed = gzip(file);
+  SliceId previous = 0;
+  for (size_t size = 2; size < packed.size(); ++size) {
+    const std::string cut = packed.substr(0, size);
+    if (previous == 0 && error_of(cut).find("cut off") != std::string::npos) continue;
+    const Trace trace = read(cut);
+    ASSERT_GE(trace.slice_count(), std::exchange(previous, trace.slice_count()));
+    ASSERT_THAT(defects_of(trace), ElementsAre("truncated_file 1"));
+  }
+  EXPECT_EQ(previous, events.size());
+}
+
+TEST_F(Files, DamageIsAnErrorWithAPositionAndNeverPassesForACut) {
+  EXPECT_THAT(error_of("[{\"ph\" \"X\"}]"),
+              HasSubstr("trace.json', byte 8: expected ':', but found '\"X\"}]'"));
+  EXPECT_THAT(error_of(with_first("gemm\"", "gemm")), HasSubstr("expected ',' or '}', but found 'pid"));
+  EXPECT_THAT(error_of(with_first("1}},", "1},")), HasSubstr("expected a field name in quotes"));
+  EXPECT_THAT(error_of(with_first("1}},", "1}}")), HasSubstr("expected ',' or ']'"));
+  EXPECT_THAT(error_of(with_first("1}},", "1}}, 5,")), HasSubstr("expected an event in { }, but found '5,"));
+  EXPECT_THAT(error_of(file + file), HasSubstr("expected the end of the file"));
+  std::string packed = gzip(file);
+  packed[packed.size() - 6] ^= 1;
+  EXPECT_THAT(error_of(packed), HasSubstr("the compressed data is corrupt"));
+}
+
+TEST_F(Files, ForeignFilesAreRefusedByName) {
+  EXPECT_THAT(error_of(""), HasSubstr("trace.json' is empty"));
+  EXPECT_THAT(error_of("epoch,loss\n1,2.3"),
+              AllOf(HasSubstr("byte 1: expected a PyTorch"), HasSubstr("'epoch,loss'")));
+  EXPECT_THAT(error_of(R"({"lr": 0.1})"), HasSubstr("has no 'traceEvents'"));
+  EXPECT_THAT(error_of(R"({"traceEvents": 3})"), HasSubstr("expected traceEvents as a list"));
+  EXPECT_THAT(error_of(pytorch_file({})), HasSubstr("holds no operator, call or kernel"));
+  EXPECT_THAT(error_of(pytorch_file({host_event("v8", "gc", 1, 2)})), HasSubstr("holds no operator"));
+  EXPECT_THAT(error_of("\xFF\xFE{"), HasSubstr("UTF-16"));
+  EXPECT_THAT(input_error_of([&] { import_trace(folder.path() / "absent"); }),
+              HasSubstr("absent': No such file"));
+}
+
+TEST_F(Files, BadTextIsRepairedAndCounted) {
+  const Trace trace = read(
+      pytorch_file({host_event("cpu_op", "caf\xE9", 1, 1), host_event("cpu_op", "a\nb é", 2, 1),
+                    host_event("cpu_op", R"(C:\work)", 3, 1), host_event("cpu_op", R"(\u00e9\")", 4, 1)}));
+  EXPECT_THAT(nesting_of(trace), ElementsAre("caf?", "a?b é", R"(C:\work)", "é\""));
+  EXPECT_THAT(defects_of(trace), ElementsAre("repaired_text 2"));
+}
+
+TEST_F(Files, LimitsAreStated) {
+  EXPECT_THAT(error_of("[{\"a\":" + std::string(100'000, '[')), HasSubstr("no deeper than the limit of 256"));
+  const std::string letters = zstd(std::string(1'000'000, 'x'));
+  const std::string blanks = zstd(std::string(1'000'000, ' '));
+  std::string long_event = zstd("[{\"name\":\"");
+  std::string bomb;
+  for (int megabyte = 0; megabyte < 300; ++megabyte) {
+    long_event += letters;
+    bomb += blanks;
+  }
+  EXPECT_THAT(error_of(long_event), HasSubstr("within the limit of 64.0 MB"));
+  EXPECT_THAT(error_of(bomb), HasSubstr("the limit of 500 times its size"));
+}
+
+}  // namespace
+}  // namespace scalescope::test
