@@ -1,0 +1,1 @@
+scalescope_benchmark(import SOURCES import_bench.cpp LINK scalescope_import_samples)
