@@ -13,4 +13,16 @@ std::string nearest(std::string_view word, const std::vector<std::string>& choic
 std::string unknown_choice(std::string_view what, std::string_view word,
                            const std::vector<std::string>& choices);
 
+/// The keys of a map or a JSON object, as choices.
+template <class Map>
+std::vector<std::string> keys_of(const Map& map) {
+  std::vector<std::string> keys;
+  if constexpr (requires { map.items(); }) {
+    for (const auto& item : map.items()) keys.push_back(item.key());
+  } else {
+    for (const auto& item : map) keys.emplace_back(item.first);
+  }
+  return keys;
+}
+
 }  // namespace scalescope

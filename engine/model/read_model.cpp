@@ -1,0 +1,195 @@
+#include "engine/model/read_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "engine/model/layer_types.h"
+#include "support/suggest.h"
+#include "support/text.h"
+
+namespace scalescope::engine {
+namespace {
+
+/// What one list of layers can refer to: the model's own list, or one use of a block.
+struct Scope {
+  std::string prefix;  // Of the names of its layers.
+  int depth = 0;
+  Variables variables;
+  std::map<std::string, size_t> outputs;
+  size_t previous = 0;
+};
+
+/// Adds the entries of `field`, whose values `fields` evaluates.
+void define(Variables& variables, const Fields& fields, std::string_view field) {
+  for (const auto& item : fields.object(field).items()) {
+    variables[item.key()] = fields.evaluate(item.key(), item.value(), 0);
+  }
+}
+
+void name_output(Scope& scope, const Fields& fields, const std::string& name, size_t layer) {
+  if (!scope.outputs.emplace(name, layer).second)
+    fields.fail(fmt::format("the name {} is taken", quote(name)));
+}
+
+std::vector<size_t> inputs_of(const Fields& fields, const Scope& scope) {
+  if (!fields.has("from")) return {scope.previous};
+  const Json& from = fields.at("from");
+  std::vector<size_t> inputs;
+  for (const Json& name : from.is_array() ? from : Json::array({from})) {
+    if (!name.is_string()) fields.fail_field("from", "a name or a list of names");
+    const auto found = scope.outputs.find(name.get<std::string>());
+    if (found == scope.outputs.end()) {
+      fields.fail(unknown_choice("earlier layer", name.get<std::string>(), keys_of(scope.outputs)));
+    }
+    inputs.push_back(found->second);
+  }
+  if (inputs.empty()) fields.fail_field("from", "a name or a list of names");
+  return inputs;
+}
+
+class ModelReader {
+ public:
+  ModelReader(const Json& file, const std::string& origin) : file_(file, origin, variables_) {}
+
+  Model read(const Variables& overrides) && {
+    file_.allow_only({"name", "description", "variables", "inputs", "blocks", "layers", "loss"});
+    model_.name = file_.text("name", "model");
+    model_.description = file_.text("description", "");
+    read_variables(overrides);
+
+    Scope scope{.variables = variables_};
+    for (const Json& entry : file_.array("inputs")) {
+      const Fields input(entry, fmt::format("{}: input {}", file_.where(), model_.input_count + 1),
+                         variables_);
+      add_input(model_, input);
+      name_output(scope, input, model_.layers.back().name, model_.layers.size() - 1);
+    }
+    if (model_.layers.empty()) file_.fail("'inputs' must list at least one input");
+    read_layers(file_, scope);
+    read_loss();
+    check_everything_is_used(scope.previous);
+    return std::move(model_);
+  }
+
+ private:
+  void read_variables(const Variables& overrides) {
+    for (const auto& [name, value] : overrides) {
+      if (file_.object("variables").contains(name)) continue;
+      file_.fail(unknown_choice("variable", name, keys_of(file_.object("variables"))));
+    }
+    // One at a time, so that a variable can be made of earlier ones, overridden or not.
+    for (const auto& item : file_.object("variables").items()) {
+      const auto chosen = overrides.find(item.key());
+      const Json value = chosen == overrides.end() ? item.value() : Json(chosen->second);
+      const int64_t size = file_.evaluate(item.key(), value, 0);
+      variables_[item.key()] = size;
+    }
+  }
+
+  void read_layers(const Fields& owner, Scope& scope) {
+    if (owner.array("layers").empty()) owner.fail("'layers' must list at least one layer");
+    size_t position = 0;
+    for (const Json& entry : owner.array("layers")) {
+      const JsonObject unnamed(entry, fmt::format("{}: layer {}{}", file_.where(), scope.prefix, ++position));
+      if (!unnamed.has("block") && !unnamed.has("type")) unnamed.fail("it needs a 'type' or a 'block'");
+      const std::string name = unnamed.text(
+          "name", fmt::format("{}{}", unnamed.text(unnamed.has("block") ? "block" : "type"), position));
+      const Fields fields(entry, fmt::format("{}: layer {}", file_.where(), quote(scope.prefix + name)),
+                          scope.variables);
+      count_entry(fields);
+      if (fields.has("block")) {
+        scope.previous = read_block(fields, scope, scope.prefix + name);
+      } else {
+        add_layer(model_, fields, scope.prefix + name, inputs_of(fields, scope));
+        scope.previous = model_.layers.size() - 1;
+      }
+      if (fields.has("name")) name_output(scope, fields, name, scope.previous);
+    }
+  }
+
+  /// Returns the layer that is the block's output.
+  size_t read_block(const Fields& use, const Scope& outer, const std::string& name) {
+    use.allow_only({"block", "name", "from", "repeat", "with"});
+    const std::string block_name = use.text("block");
+    const Json& blocks = file_.object("blocks");
+    if (!blocks.contains(block_name)) use.fail(unknown_choice("block", block_name, keys_of(blocks)));
+    if (outer.depth == max_block_depth) {
+      use.fail(fmt::format("blocks nest deeper than the limit of {}; does one use itself?", max_block_depth));
+    }
+    const Fields block(blocks.at(block_name), fmt::format("{}: block {}", file_.where(), quote(block_name)),
+                       variables_);
+    block.allow_only({"variables", "layers"});
+    JsonObject(use.object("with"), use.where() + ": with").allow_only(keys_of(block.object("variables")));
+    Variables variables = variables_;
+    define(variables, block, "variables");
+    define(variables, use, "with");
+
+    std::vector<size_t> inputs = inputs_of(use, outer);
+    const int64_t repeats = use.has("repeat") ? use.evaluate("repeat", use.at("repeat"), 0) : 1;
+    for (int64_t repeat = 1; repeat <= repeats; ++repeat) {
+      const std::string prefix = repeats == 1 ? name + "/" : fmt::format("{}.{}/", name, repeat);
+      Scope inner{prefix, outer.depth + 1, variables, {{"input", inputs[0]}}, inputs[0]};
+      for (size_t extra = 1; extra < inputs.size(); ++extra) {
+        inner.outputs[fmt::format("input{}", extra + 1)] = inputs[extra];
+      }
+      read_layers(block, inner);
+      inputs[0] = inner.previous;
+    }
+    return inputs[0];
+  }
+
+  /// Uses of blocks count too, or empty repeats could go on for ever.
+  void count_entry(const Fields& fields) {
+    if (++entries_ > max_layers)
+      fields.fail(fmt::format("the model passes the limit of {} layers", max_layers));
+  }
+
+  void read_loss() {
+    const std::string loss = to_lower(file_.text("loss"));
+    if (loss != "softmax" && loss != "binary")
+      file_.fail(unknown_choice("loss", loss, {"softmax", "binary"}));
+    model_.loss = loss == "softmax" ? LossKind::softmax : LossKind::binary;
+    if (model_.classes() < 2) {
+      file_.fail(
+          fmt::format("shape mismatch: softmax needs two or more classes, and the last layer gives {}; "
+                      "for one output the loss is 'binary'",
+                      to_string(model_.output())));
+    }
+  }
+
+  void check_everything_is_used(size_t output) {
+    std::vector<bool> used(model_.layers.size());
+    used[output] = true;
+    for (const Layer& layer : model_.layers) {
+      for (const size_t input : layer.inputs) used[input] = true;
+    }
+    if (const auto unused = std::find(used.begin(), used.end(), false); unused != used.end()) {
+      file_.fail(fmt::format("nothing reads {}; name it in a later layer's 'from', or remove it",
+                             quote(model_.layers[static_cast<size_t>(unused - used.begin())].name)));
+    }
+    if (model_.weight_count == 0) file_.fail("the model needs a conv, dense or batch_norm layer to train");
+
+    // Binary cross entropy applies the sigmoid itself, which is stable where the two in turn are not.
+    const Layer& last = model_.layers.back();
+    if (model_.loss == LossKind::binary && last.kind == LayerKind::activation &&
+        last.activation == Activation::sigmoid) {
+      model_.layers.pop_back();
+    }
+  }
+
+  Variables variables_;
+  Fields file_;
+  Model model_;
+  size_t entries_ = 0;
+};
+
+}  // namespace
+
+Model read_model(const Json& file, const std::string& origin, const Variables& overrides) {
+  return ModelReader(file, origin).read(overrides);
+}
+
+}  // namespace scalescope::engine
