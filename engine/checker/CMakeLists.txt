@@ -1,0 +1,3 @@
+scalescope_library(checker
+  SOURCES checker.cpp structure.cpp
+  PUBLIC scalescope_plan)
