@@ -1,1 +1,7 @@
 add_subdirectory(plan)
+add_subdirectory(model)
+add_subdirectory(summary)
+add_subdirectory(planner)
+add_subdirectory(checker)
+add_subdirectory(data)
+add_subdirectory(training)

@@ -1,0 +1,134 @@
+#include "engine/planner/embedding.h"
+
+#include "engine/plan/random.h"
+
+namespace scalescope::engine {
+namespace {
+
+constexpr float first_row_bound = 0.05F;
+
+Extent rows_on(const Job& job, int device, int64_t rows) {
+  if (job.tables == TablePlacement::sharded) return share_of(rows, job.devices, device);
+  return {0, job.tables == TablePlacement::replicated || device == 0 ? rows : 0};
+}
+
+}  // namespace
+
+Embedding::Embedding(Workspace& workspace, const InputPipeline& input, const std::vector<Network>& networks,
+                     size_t layer)
+    : workspace_(workspace), layer_(workspace.job.model.layers[layer]) {
+  const Job& job = workspace.job;
+  for (const Replica& replica : workspace.replicas) {
+    const Network& network = networks[static_cast<size_t>(replica.device)];
+    ids_.push_back(replica.inputs[layer_.inputs[0]]);
+    rows_.push_back(network.rows[layer]);
+    row_gradients_.push_back(network.row_gradients[layer]);
+    if (job.tables != TablePlacement::host) {
+      add_holder(replica, rows_on(job, replica.device, layer_.rows), replica.step_values);
+    }
+  }
+  if (job.tables == TablePlacement::host) {
+    add_holder(the_host, {0, layer_.rows}, input.staged_step_values());
+    holders_.front().ids = input.staged_input(layer_.inputs[0]);
+  }
+  for (const Holder& holder : holders_) {
+    if (!holder.table) continue;
+    workspace.initialize(holder.place, RandomFill{random_bits(job.seed, layer), holder.first_row * width(),
+                                                  first_row_bound, holder.table});
+    const bool repeated = job.tables == TablePlacement::replicated && holder.place.device > 0;
+    if (!repeated) workspace.readouts.state.push_back(holder.table);
+  }
+}
+
+void Embedding::add_holder(const Place& place, const Extent& rows, const Span& step_values) {
+  holders_.push_back({place, rows.offset,
+                      workspace_.allocate(place, layer_.name + " table", rows.count * width()), step_values});
+}
+
+std::vector<Span> Embedding::all_gather(const std::vector<Span>& parts, const std::string& what,
+                                        ElementType type) {
+  if (parts.size() == 1) return parts;
+  std::vector<Span> gathered;
+  gathered.reserve(parts.size());
+  for (const Replica& replica : workspace_.replicas) {
+    gathered.push_back(
+        workspace_.allocate(replica, layer_.name + what, parts.front().count * std::ssize(parts), type));
+  }
+  workspace_.start_collective(CollectiveKind::all_gather, parts, gathered);
+  workspace_.await_collectives();
+  return gathered;
+}
+
+void Embedding::look_up() {
+  if (on_host()) return look_up_on_host();
+  const std::vector<Span> all_ids = all_gather(ids_, ": all ids", ElementType::i32);
+  for (size_t device = 0; device < holders_.size(); ++device) holders_[device].ids = all_ids[device];
+  if (holders_.size() > 1 && workspace_.job.tables != TablePlacement::replicated) return look_up_in_shards();
+  for (size_t device = 0; device < holders_.size(); ++device) {
+    workspace_.run(holders_[device].place,
+                   LookupRows{width(), 0, holders_[device].table, ids_[device], rows_[device]});
+  }
+}
+
+void Embedding::look_up_on_host() {
+  const Holder& host = holders_.front();
+  const Span found = workspace_.allocate_host(0, layer_.name + ": found rows", host.ids.count * width());
+  // An earlier step's copies must have left `found`. Training ensures it by waiting for the gradients.
+  if (!workspace_.job.training) {
+    for (const Replica& replica : workspace_.replicas) workspace_.drain(replica);
+  }
+  workspace_.run(the_host, LookupRows{width(), 0, host.table, host.ids, found});
+  for (const Replica& replica : workspace_.replicas) {
+    const Span& rows = rows_[static_cast<size_t>(replica.device)];
+    workspace_.copy(replica, found.part(replica.device * rows.count, rows.count), rows);
+  }
+}
+
+// Each holder answers for the whole batch, with zeros for rows that it lacks, so the answers add up.
+void Embedding::look_up_in_shards() {
+  std::vector<Span> answers;
+  for (const Holder& holder : holders_) {
+    answers.push_back(
+        workspace_.allocate(holder.place, layer_.name + ": found rows", holder.ids.count * width()));
+    if (holder.table) {
+      workspace_.run(holder.place,
+                     LookupRows{width(), holder.first_row, holder.table, holder.ids, answers.back()});
+    }
+  }
+  workspace_.start_collective(CollectiveKind::reduce_scatter, answers, rows_);
+  workspace_.await_collectives();
+}
+
+void Embedding::gather_gradients() {
+  if (!on_host()) {
+    const std::vector<Span> all = all_gather(row_gradients_, ": all gradients", ElementType::f32);
+    for (size_t device = 0; device < holders_.size(); ++device) holders_[device].gradients = all[device];
+    return;
+  }
+  Holder& host = holders_.front();
+  host.gradients = workspace_.allocate_host(0, layer_.name + ": all gradients", host.ids.count * width());
+  for (const Replica& replica : workspace_.replicas) {
+    const Span& own = row_gradients_[static_cast<size_t>(replica.device)];
+    workspace_.copy(replica, own, host.gradients.part(replica.device * own.count, own.count));
+    fetched_.push_back(workspace_.record(replica, replica.compute));
+  }
+}
+
+void Embedding::update() {
+  for (const EventId event : fetched_) workspace_.issue(0, Synchronize{event});
+  const Job& job = workspace_.job;
+  // Plain SGD leaves a row with no gradient as it is, so skipping such rows changes nothing.
+  const bool lazy = job.optimizer == Optimizer::lazy_adam || job.optimizer == Optimizer::sgd;
+  for (const Holder& holder : holders_) {
+    if (!holder.table) continue;
+    const OptimizerState state =
+        allocate_optimizer_state(workspace_, holder.place, layer_.name + " table's", holder.table.count);
+    const Span marks = workspace_.allocate(holder.place, layer_.name + " marks", holder.table.count / width(),
+                                           ElementType::i32);
+    workspace_.run(holder.place,
+                   UpdateRows{job.update_rule(), lazy, width(), holder.first_row, holder.step_values,
+                              holder.ids, holder.gradients, marks, holder.table, state.first, state.second});
+  }
+}
+
+}  // namespace scalescope::engine

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/model/model.h"
+
+namespace scalescope::engine {
+
+/// Where the parameters live, and so how gradients meet.
+enum class Aggregation : uint8_t { allreduce, tower, host };
+
+enum class Optimizer : uint8_t { sgd, momentum, nesterov, adam, lazy_adam };
+
+/// Where embedding tables live. `device` is the first one.
+enum class TablePlacement : uint8_t { replicated, sharded, device, host };
+
+/// Where summaries' histograms are binned.
+enum class Histograms : uint8_t { off, host, device };
+
+/// Everything that decides what a step does.
+struct Job {
+  Model model;
+  int devices = 1;
+  int64_t global_batch = 1;
+  uint64_t seed = 1;
+  /// Off, a step is a forward pass with the running statistics, for evaluation.
+  bool training = true;
+
+  Optimizer optimizer = Optimizer::momentum;
+  float rate = 0.01F;
+  float momentum = 0.9F;
+  /// Adds l2 / 2 * sum(w^2) over all weights, but not the tables, to the loss.
+  float l2 = 0;
+  /// The update adds the L2 term's gradient itself, and the term's value is not computed.
+  bool fused_l2 = false;
+
+  Aggregation aggregation = Aggregation::allreduce;
+  bool overlap = true;
+  int64_t bucket_bytes = 25'000'000;
+  TablePlacement tables = TablePlacement::replicated;
+
+  int prefetch = 2;  // Batches that the loader may have ready.
+
+  int64_t summary_every = 0;  // Steps; 0 is never.
+  Histograms histograms = Histograms::host;
+  bool background_summaries = false;
+
+  /// Without L2, which depends on what is being updated.
+  UpdateRule update_rule() const {
+    if (optimizer == Optimizer::adam || optimizer == Optimizer::lazy_adam)
+      return {.kind = OptimizerKind::adam};
+    return {.momentum = optimizer == Optimizer::sgd ? 0 : momentum,
+            .nesterov = optimizer == Optimizer::nesterov && momentum > 0};
+  }
+};
+
+}  // namespace scalescope::engine

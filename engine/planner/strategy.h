@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/planner/input_pipeline.h"
+#include "engine/planner/workspace.h"
+
+namespace scalescope::engine {
+
+/// How the replicas' gradients become one update. The planner calls these in order, once each but for
+/// gradients_ready().
+class Strategy {
+ public:
+  explicit Strategy(Workspace& workspace) : workspace_(workspace) {}
+  virtual ~Strategy() = default;
+
+  virtual void before_forward() {}
+  /// Backward has been issued for the weights from `offset` on. The last call has offset 0.
+  virtual void gradients_ready(int64_t /*offset*/) {}
+  virtual void aggregate() = 0;
+  virtual void update() = 0;
+  /// Adds the loss and the accuracy to the readouts. By default each replica keeps its own.
+  virtual void measure();
+
+ protected:
+  Workspace& workspace_;
+};
+
+std::unique_ptr<Strategy> make_all_reduce(Workspace& workspace);
+std::unique_ptr<Strategy> make_towers(Workspace& workspace);
+std::unique_ptr<Strategy> make_host_parameters(Workspace& workspace, const InputPipeline& input);
+
+/// Counts on `place` how many `labels` the `logits` predict, and adds the count to the readouts.
+void count_correct(Workspace& workspace, const Place& place, const Span& logits, const Span& labels);
+
+}  // namespace scalescope::engine

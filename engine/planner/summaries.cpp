@@ -1,0 +1,109 @@
+#include "engine/planner/summaries.h"
+
+#include "engine/summary/histogram_limits.h"
+
+namespace scalescope::engine {
+namespace {
+
+class SummaryPlanner {
+ public:
+  explicit SummaryPlanner(Workspace& workspace)
+      : workspace_(workspace),
+        job_(workspace.job),
+        device_(workspace.replicas.front()),
+        variables_(std::ssize(job_.model.parameters)),
+        bins_(job_.histograms == Histograms::off ? 0 : std::ssize(histogram_limits())),
+        logged_{workspace.allocate_host(0, "logged moments", variables_ * moment_count),
+                workspace.allocate_host(0, "logged counts", variables_ * bins_, ElementType::i32)} {}
+
+  void plan() {
+    workspace_.begin_phase("summary", job_.summary_every);
+    const RangeScope range(workspace_, "summary");
+    const SemaphoreId idle = job_.background_summaries ? workspace_.add_semaphore("idle writer", 1) : no_id;
+    reduce();
+    if (job_.background_summaries) workspace_.issue(0, Await{idle});
+    const EventId fetched = fetch();
+
+    // What is left is the host's. It holds up the next step, unless a background thread takes it.
+    Commands rest = finish_on_host(fetched);
+    if (!job_.background_summaries) {
+      for (Command& command : rest) workspace_.issue(0, std::move(command));
+      return;
+    }
+    const SemaphoreId ready = workspace_.add_semaphore("ready summaries", 0);
+    workspace_.issue(0, Signal{ready});
+    rest.insert(rest.begin(), Await{ready});
+    rest.emplace_back(Signal{idle});
+    workspace_.plan.loops.push_back({"summary writer", 0, std::move(rest)});
+  }
+
+ private:
+  Span variable(const Span& weights, int64_t index) const {
+    const Extent& extent = job_.model.parameters[static_cast<size_t>(index)].extent;
+    return weights.part(extent.offset, extent.count);
+  }
+
+  Span allocate_limits(const Place& place) {
+    return workspace_.allocate(place,
+                               {.name = "histogram limits", .count = bins_, .constant = histogram_limits()});
+  }
+
+  void reduce() {
+    const RangeScope range(workspace_, "summary/reduce");
+    moments_ = workspace_.allocate(device_, "moments", logged_.moments.count);
+    for (int64_t index = 0; index < variables_; ++index) {
+      workspace_.run(device_, Statistics{variable(device_.weights, index),
+                                         moments_.part(index * moment_count, moment_count)});
+    }
+    if (job_.histograms != Histograms::device) return;
+    const Span limits = allocate_limits(device_);
+    counts_ = workspace_.allocate(device_, "counts", logged_.counts.count, ElementType::i32);
+    for (int64_t index = 0; index < variables_; ++index) {
+      workspace_.run(device_,
+                     Histogram{variable(device_.weights, index), limits, counts_.part(index * bins_, bins_)});
+    }
+  }
+
+  EventId fetch() {
+    const RangeScope range(workspace_, "summary/copy");
+    workspace_.copy(device_, moments_, logged_.moments);
+    if (job_.histograms == Histograms::device) workspace_.copy(device_, counts_, logged_.counts);
+    if (job_.histograms == Histograms::host) {
+      host_weights_ = workspace_.allocate_host(0, "logged weights", device_.weights.count);
+      for (int64_t index = 0; index < variables_; ++index) {
+        workspace_.copy(device_, variable(device_.weights, index), variable(host_weights_, index));
+      }
+    }
+    return workspace_.record(device_, device_.compute);
+  }
+
+  Commands finish_on_host(EventId fetched) {
+    Commands commands{Synchronize{fetched}};
+    if (job_.histograms == Histograms::host) {
+      const Span limits = allocate_limits(the_host);
+      for (int64_t index = 0; index < variables_; ++index) {
+        commands.emplace_back(HostTask{
+            "summary/histogram",
+            Histogram{variable(host_weights_, index), limits, logged_.counts.part(index * bins_, bins_)}});
+      }
+    }
+    commands.emplace_back(HostTask{"summary/write", logged_});
+    return commands;
+  }
+
+  Workspace& workspace_;
+  const Job& job_;
+  const Replica& device_;
+  int64_t variables_;
+  int64_t bins_;
+  WriteSummaries logged_;
+  Span moments_, counts_, host_weights_;
+};
+
+}  // namespace
+
+void plan_summaries(Workspace& workspace) {
+  SummaryPlanner(workspace).plan();
+}
+
+}  // namespace scalescope::engine

@@ -1,0 +1,135 @@
+#include "engine/planner/workspace.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/plan/footprint.h"
+
+namespace scalescope::engine {
+namespace {
+
+Command work_at(const Place& place, const Op& op) {
+  if (place.on_host()) return HostTask{std::string(footprint_of(op).name), op};
+  return Launch{place.compute, op};
+}
+
+/// Whatever lives in one place, and is not a device's own, is driven by one thread, as in a program
+/// with towers. Otherwise each device has its thread, as under DistributedDataParallel.
+bool thread_per_device(const Job& job) {
+  const bool has_table = job.model.parameter_count() > job.model.weight_count;
+  return job.aggregation == Aggregation::allreduce && !(has_table && job.tables == TablePlacement::host);
+}
+
+}  // namespace
+
+Workspace::Workspace(const Job& planned_job) : job(planned_job) {
+  plan.devices = job.devices;
+  plan.global_batch = job.global_batch;
+  plan.threads.resize(thread_per_device(job) ? static_cast<size_t>(job.devices) : 1);
+  plan.prologue.resize(plan.threads.size());
+  for (int device = 0; device < job.devices; ++device) {
+    const size_t thread = static_cast<size_t>(device) % plan.threads.size();
+    const Extent share = share_of(job.global_batch, job.devices, device);
+    plan.threads[thread].devices.push_back(device);
+    replicas.push_back({{device, thread, add_stream("compute", device)}, share.offset, share.count});
+    if (job.devices > 1) replicas.back().comm = add_stream("comm", device);
+  }
+}
+
+StreamId Workspace::add_stream(std::string name, int device) {
+  plan.streams.push_back({std::move(name), device});
+  return static_cast<StreamId>(plan.streams.size() - 1);
+}
+
+Span Workspace::allocate(const Place& place, Buffer buffer) {
+  if (buffer.count == 0) return {};
+  buffer.device = place.device;
+  if (place.on_host() && buffer.memory == Memory::device) buffer.memory = Memory::pageable;
+  const Span whole{static_cast<BufferId>(plan.buffers.size()), 0, buffer.count};
+  plan.buffers.push_back(std::move(buffer));
+  plan.prologue[place.thread].emplace_back(Allocate{whole.buffer});
+  return whole;
+}
+
+Span Workspace::allocate(const Place& place, std::string name, int64_t count, ElementType type) {
+  return allocate(place, {std::move(name), type, count});
+}
+
+Span Workspace::allocate_host(size_t thread, std::string name, int64_t count, ElementType type, int slots) {
+  return allocate({.thread = thread}, {std::move(name), type, count, Memory::pinned, -1, slots});
+}
+
+SemaphoreId Workspace::add_semaphore(std::string name, int tokens) {
+  plan.semaphores.push_back({std::move(name), tokens});
+  return static_cast<SemaphoreId>(plan.semaphores.size() - 1);
+}
+
+void Workspace::initialize(const Place& place, const Op& op) {
+  plan.prologue[place.thread].push_back(work_at(place, op));
+}
+
+void Workspace::begin_phase(std::string name, int64_t every) {
+  plan.phases.push_back({std::move(name), every, std::vector<Commands>(plan.threads.size())});
+}
+
+void Workspace::issue(size_t thread, Command command) {
+  plan.phases.back().threads[thread].push_back(std::move(command));
+}
+
+void Workspace::run(const Place& place, const Op& op) {
+  issue(place.thread, work_at(place, op));
+}
+
+void Workspace::copy(const Place& place, const Span& from, const Span& to) {
+  issue(place.thread, Copy{place.compute, from, to});
+}
+
+EventId Workspace::record(const Place& place, StreamId stream) {
+  issue(place.thread, Record{stream, plan.events});
+  return plan.events++;
+}
+
+void Workspace::wait(const Place& place, StreamId stream, EventId event) {
+  issue(place.thread, Wait{stream, event});
+}
+
+void Workspace::drain(const Replica& replica) {
+  issue(replica.thread, Synchronize{record(replica, replica.compute)});
+}
+
+void Workspace::start_collective(CollectiveKind kind, const std::vector<Span>& inputs,
+                                 const std::vector<Span>& outputs) {
+  std::vector<Collective> calls(plan.threads.size(), Collective{kind});
+  for (size_t device = 0; device < replicas.size(); ++device) {
+    const Replica& replica = replicas[device];
+    wait(replica, replica.comm, record(replica, replica.compute));
+    calls[replica.thread].members.push_back({replica.comm, inputs[device], outputs[device]});
+  }
+  for (size_t thread = 0; thread < calls.size(); ++thread) issue(thread, std::move(calls[thread]));
+}
+
+void Workspace::await_collectives() {
+  for (const Replica& replica : replicas) wait(replica, replica.compute, record(replica, replica.comm));
+}
+
+RangeScope::RangeScope(Workspace& workspace, const std::string& name) : workspace_(workspace) {
+  for (Commands& commands : workspace.plan.phases.back().threads) commands.emplace_back(BeginRange{name});
+}
+
+RangeScope::~RangeScope() {
+  for (Commands& commands : workspace_.plan.phases.back().threads) {
+    if (std::holds_alternative<BeginRange>(commands.back())) {
+      commands.pop_back();
+    } else {
+      commands.emplace_back(EndRange{});
+    }
+  }
+}
+
+Extent share_of(int64_t total, int parts, int part) {
+  const int64_t remainder = total % parts;
+  return {total / parts * part + std::min<int64_t>(part, remainder),
+          total / parts + (part < remainder ? 1 : 0)};
+}
+
+}  // namespace scalescope::engine

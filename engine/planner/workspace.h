@@ -1,0 +1,95 @@
+#pragma once
+
+// The plan under construction, and the vocabulary in which the parts of the planner add to it.
+
+#include <string>
+#include <vector>
+
+#include "engine/planner/planner.h"
+
+namespace scalescope::engine {
+
+/// Where a buffer lives and who works on it: a device, or the first thread.
+struct Place {
+  int device = -1;
+  size_t thread = 0;
+  StreamId compute = 0;
+
+  bool on_host() const { return device < 0; }
+};
+inline constexpr Place the_host;
+
+/// One device's share of the job.
+struct Replica : Place {
+  int64_t first_sample = 0;
+  int64_t samples = 0;
+  StreamId comm = no_id;  // For collectives and peer copies; a lone device has none.
+
+  std::vector<Span> inputs;  // Sized for Workspace::most_samples().
+  Span labels, step_values;
+  Span weights, gradients, running;
+  Span logits, loss, penalty;
+};
+
+class Workspace {
+ public:
+  explicit Workspace(const Job& planned_job);
+
+  const Job& job;
+  Plan plan;
+  Readouts readouts;
+  std::vector<Replica> replicas;
+
+  /// The largest replica's batch. Collectives need equal parts, so the others pad theirs to it.
+  int64_t most_samples() const { return replicas.front().samples; }
+
+  /// Declares a buffer, which the place's thread allocates in the prologue. Nothing for no elements.
+  Span allocate(const Place& place, Buffer buffer);
+  Span allocate(const Place& place, std::string name, int64_t count, ElementType type = ElementType::f32);
+  /// Pinned memory that `thread` owns.
+  Span allocate_host(size_t thread, std::string name, int64_t count, ElementType type = ElementType::f32,
+                     int slots = 1);
+  SemaphoreId add_semaphore(std::string name, int tokens);
+
+  /// Runs `op` once, before any step.
+  void initialize(const Place& place, const Op& op);
+
+  /// What follows goes into this phase.
+  void begin_phase(std::string name, int64_t every);
+  void issue(size_t thread, Command command);
+
+  /// A launch on a device's compute stream, or a host task.
+  void run(const Place& place, const Op& op);
+  /// On the compute stream.
+  void copy(const Place& place, const Span& from, const Span& to);
+  EventId record(const Place& place, StreamId stream);
+  void wait(const Place& place, StreamId stream, EventId event);
+  /// Blocks the replica's thread until its compute stream is empty.
+  void drain(const Replica& replica);
+
+  /// Starts a collective on the comm streams, behind the compute issued so far. The host and the compute
+  /// streams go on until await_collectives(). The spans are indexed by device.
+  void start_collective(CollectiveKind kind, const std::vector<Span>& inputs,
+                        const std::vector<Span>& outputs);
+  void await_collectives();
+
+ private:
+  StreamId add_stream(std::string name, int device);
+};
+
+/// Annotates what is issued during its lifetime, on every thread that issues anything.
+class RangeScope {
+ public:
+  RangeScope(Workspace& workspace, const std::string& name);
+  ~RangeScope();
+  RangeScope(const RangeScope&) = delete;
+  RangeScope& operator=(const RangeScope&) = delete;
+
+ private:
+  Workspace& workspace_;
+};
+
+/// The `part`-th of `parts` shares of `total`; the first ones take the remainder.
+Extent share_of(int64_t total, int parts, int part);
+
+}  // namespace scalescope::engine

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "engine/backends/backend.h"
+#include "engine/data/dataset.h"
+#include "engine/planner/job.h"
+#include "engine/summary/event_file.h"
+
+namespace scalescope::engine {
+
+/// Feeds a job from a data set, and writes its summaries. The job and the data must outlive it.
+class JobServices final : public HostServices {
+ public:
+  /// `summary_folder` is made only if the job logs summaries.
+  JobServices(const Job& job, const Dataset& data, const std::filesystem::path& summary_folder);
+
+  void load_batch(const LoadBatch& task, const MemoryView& memory) override;
+  void write_summaries(const WriteSummaries& task, const MemoryView& memory) override;
+
+ private:
+  const Job& job_;
+  const Dataset& data_;
+  std::optional<EventFile> events_;
+};
+
+}  // namespace scalescope::engine

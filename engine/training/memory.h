@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/backends/backend.h"
+
+namespace scalescope::engine {
+
+/// What this process can still take without swapping or passing its cgroup's or its own limit.
+int64_t available_host_bytes();
+
+struct MemoryBudget {
+  int64_t host_bytes = 0;
+  std::span<const DeviceSpec> devices;  // A plan with more devices shares these in turn.
+};
+
+struct Shortfall {
+  std::string message;  // Where memory is short, by how much, and what takes most of it.
+  double ratio = 0;     // Of what is there to what is needed.
+};
+
+/// `other_host_bytes` is what the run needs beside the plan's buffers, such as its data and its trace.
+std::optional<Shortfall> find_shortfall(const Plan& plan, const MemoryBudget& budget,
+                                        double other_host_bytes);
+
+/// The memory that recording `steps` steps of the plan and explaining them takes, roughly.
+double trace_bytes(const Plan& plan, int64_t steps);
+
+}  // namespace scalescope::engine

@@ -1,0 +1,77 @@
+#include "engine/training/trainer.h"
+
+#include <cassert>
+#include <utility>
+
+namespace scalescope::engine {
+
+Trainer::Trainer(const Job& job, const PlannedJob& planned, const Dataset& data, Backend& backend,
+                 SessionOptions options, const std::filesystem::path& summary_folder)
+    : job_(job),
+      readouts_(planned.readouts),
+      services_(job, data, summary_folder),
+      session_(backend.open(planned.plan, services_, std::move(options))) {}
+
+template <class Element>
+double Trainer::sum_of(const std::vector<Span>& scalars) {
+  double sum = 0;
+  for (const Span& scalar : scalars) {
+    Element value{};
+    session_->read(scalar, &value);
+    sum += value;
+  }
+  return sum;
+}
+
+Quality Trainer::last_step() {
+  const auto labels = static_cast<double>(job_.global_batch * job_.model.labels_per_sample());
+  return {sum_of<float>(readouts_.losses), sum_of<float>(readouts_.penalties),
+          sum_of<int32_t>(readouts_.correct) / labels};
+}
+
+std::vector<float> Trainer::state() {
+  int64_t total = 0;
+  for (const Span& part : readouts_.state) total += part.count;
+  std::vector<float> values(static_cast<size_t>(total));
+  for (float* next = values.data(); const Span& part : readouts_.state) {
+    session_->read(part, next);
+    next += part.count;
+  }
+  return values;
+}
+
+void Trainer::set_state(std::span<const float> values) {
+  assert(job_.devices == 1 && "other replicas would keep their old weights");
+  for (const Span& part : readouts_.state) {
+    assert(std::ssize(values) >= part.count);
+    session_->write(part, values.data());
+    values = values.subspan(static_cast<size_t>(part.count));
+  }
+}
+
+Quality evaluate(const Job& trained, std::span<const float> state, const Dataset& data, Backend& backend,
+                 const std::atomic<bool>* stop) {
+  Job job = trained;
+  job.training = false;
+  job.devices = 1;
+  // A batch that fitted while training, and that divides the data so that no sample counts twice.
+  job.global_batch = trained.global_batch / trained.devices;
+  while (data.size() % job.global_batch != 0) --job.global_batch;
+  if (job.tables == TablePlacement::sharded) job.tables = TablePlacement::host;  // It may fit no one device.
+
+  const PlannedJob planned = plan_job(job);
+  const int64_t steps = data.size() / job.global_batch;
+  Trainer trainer(job, planned, data, backend, {.expected_steps = steps, .probe = false, .stop = stop});
+  trainer.set_state(state);
+  Quality mean;
+  for (int64_t step = 0; step < steps; ++step) {
+    trainer.run(1);
+    const Quality batch = trainer.last_step();
+    mean.loss += batch.loss / static_cast<double>(steps);
+    mean.penalty += batch.penalty / static_cast<double>(steps);
+    mean.accuracy += batch.accuracy / static_cast<double>(steps);
+  }
+  return mean;
+}
+
+}  // namespace scalescope::engine

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/planner/planner.h"
+#include "engine/training/job_services.h"
+
+namespace scalescope::engine {
+
+struct Quality {
+  double loss = 0;      // The mean cross entropy.
+  double penalty = 0;   // The L2 terms that the step computed.
+  double accuracy = 0;  // Over labels: samples, or pixels.
+};
+
+/// A job on a back end, from its first weights on. The job, the plan and the data must outlive it.
+class Trainer {
+ public:
+  Trainer(const Job& job, const PlannedJob& planned, const Dataset& data, Backend& backend,
+          SessionOptions options = {}, const std::filesystem::path& summary_folder = {});
+
+  void run(int64_t steps, SliceKind mark = SliceKind::step) { session_->run(steps, mark); }
+  Trace finish() { return session_->finish(); }
+
+  /// Of the last step's batch, before its update.
+  Quality last_step();
+
+  /// Readouts::state, end to end.
+  std::vector<float> state();
+  void set_state(std::span<const float> values);
+
+ private:
+  template <class Element>
+  double sum_of(const std::vector<Span>& scalars);
+
+  const Job& job_;
+  const Readouts& readouts_;
+  JobServices services_;
+  std::unique_ptr<Session> session_;
+};
+
+/// The quality of `state`, as `trained` left it, over every sample of `data` once.
+Quality evaluate(const Job& trained, std::span<const float> state, const Dataset& data, Backend& backend,
+                 const std::atomic<bool>* stop = nullptr);
+
+}  // namespace scalescope::engine
