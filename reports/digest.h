@@ -19,7 +19,6 @@ struct RunFacts {
 struct Exchange {
   double collectives = 0;
   double bytes = 0;            // 0 if the trace has no sizes.
-  double transfer_ns = 0;      // Hidden behind compute or not.
   double bus_bytes_per_s = 0;  // 0 if sizes are unknown.
   bool includes_waiting = false;
   std::optional<Place> longest;
@@ -33,8 +32,8 @@ struct Occupancy {
 
 /// What is kept of one trace: enough to compare runs and to finish their findings, in a few kilobytes.
 struct RunDigest {
-  Run run;                      // Its findings are still unranked, small ones included; it has no verdict.
-  PerBucket<double> unclaimed;  // Nanoseconds per step, over recorded devices, that no finding has charged.
+  Run run;                         // Its findings are still unranked, small ones included; it has no verdict.
+  PerBucket<double> unclaimed_ns;  // Per step, on the average device: what no finding has charged.
   Exchange exchange;
   Occupancy occupancy;
   bool thin_evidence = false;  // Nothing may be called healthy; the run's notes say why.

@@ -35,11 +35,12 @@ enum class Cause : uint8_t {
   small_batch,
   exposed_communication,
 };
+inline constexpr size_t cause_count = static_cast<size_t>(Cause::exposed_communication) + 1;
 
 enum class Verdict : uint8_t { healthy, loss, inconclusive };
 
 /// Which batch stays the same between a run and its baseline.
-enum class HeldBatch : uint8_t { per_device, global };
+enum class HeldBatch : uint8_t { per_device, global, neither };
 
 /// The names that the JSON and the terminal use.
 std::string_view name_of(Cause cause);
@@ -114,6 +115,7 @@ struct Scaling {
   std::string baseline;  // The name of that run.
   int32_t baseline_devices = 1;
   HeldBatch held = HeldBatch::per_device;
+  double batch_ratio = 1;          // Distinct samples per step, over the baseline's.
   double speedup = 0;              // In devices' worth.
   PerBucket<double> lost_devices;  // They add up to devices - speedup, and may be negative.
 };
@@ -125,11 +127,11 @@ struct Gain {
   Interval ci95;
 };
 
-/// One typical step in equal columns, each holding the bucket that fills most of it.
+/// One typical step in equal columns. A column outside a device's steps is empty.
 struct StepSketch {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
-  std::vector<std::vector<Bucket>> rows;  // One for each row of the ledger.
+  std::vector<std::vector<std::optional<Bucket>>> rows;  // One for each row of the ledger.
 };
 
 using ConfigValue = std::variant<bool, int64_t, double, std::string>;
@@ -170,6 +172,10 @@ struct Run {
   std::vector<std::string> notes;  // What the analysis assumed, and why a verdict is inconclusive.
   DefectCounts defects{};
 };
+
+/// A step's time by bucket: of one device, and averaged over a run's devices.
+PerBucket<double> ns_per_step(const LedgerRow& row);
+PerBucket<double> mean_ns_per_step(const Run& run);
 
 /// A point of a sweep that gave no result, or that failed in a later repeat.
 struct Failure {

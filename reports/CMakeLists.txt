@@ -1,0 +1,12 @@
+scalescope_library(reports
+  SOURCES
+    digest.cpp explain.cpp phrases.cpp report.cpp scaling.cpp statistics.cpp verdict.cpp vocabulary.cpp
+    ledger/classify.cpp ledger/ledger.cpp ledger/roster.cpp ledger/step_times.cpp
+    ledger/steps.cpp ledger/threads.cpp
+    causes/allocation.cpp causes/charge.cpp causes/exposed_communication.cpp causes/host_parameters.cpp
+    causes/host_sync.cpp causes/input_bound.cpp causes/launch_bound.cpp causes/rules.cpp
+    causes/serial_section.cpp causes/serialized_replicas.cpp causes/slow_copies.cpp causes/small_batch.cpp
+    causes/small_collectives.cpp causes/straggler.cpp causes/summary_overhead.cpp causes/unused_device.cpp
+    writers/json.cpp writers/screen.cpp writers/summary.cpp writers/table.cpp
+    writers/timeline.cpp
+  PUBLIC scalescope_trace)

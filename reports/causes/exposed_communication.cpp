@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "reports/causes/rules.h"
+#include "reports/phrases.h"
+#include "reports/vocabulary.h"
+#include "support/text.h"
+
+namespace scalescope::reports {
+namespace {
+
+constexpr Advice communication_advice{
+    .change =
+        "Overlap the exchange with the backward pass in buckets, send 16-bit gradients, or exchange "
+        "less often; compare the bandwidth with what the link should give.",
+    .pytorch = "tune bucket_cap_mb, register bf16_compress_hook, or accumulate under no_sync().",
+    .tensorflow = "use NcclAllReduce, and set bytes_per_pack in CommunicationOptions.",
+    .price = "16-bit gradients lose precision, and accumulating raises the global batch.",
+};
+
+/// Over all-reduces of known size, in which 2(n - 1)/n of the message crosses each link.
+double bus_bytes_per_s(const Ledger& ledger) {
+  const Trace& trace = ledger.trace();
+  double bus_bytes = 0;
+  double ns = 0;
+  for (const Collective& collective : ledger.graph().collectives()) {
+    const SliceId work = collective.last == no_id ? collective.members.front() : collective.last;
+    const SliceDetail& detail = trace.detail(work);
+    if (detail.bytes <= 0 || !ledger.in_steps(work)) continue;
+    if (collective_kind_of(trace.name(work)) != CollectiveKind::all_reduce) continue;
+    const double size = detail.group_size > 0 ? detail.group_size : ledger.job_devices();
+    bus_bytes += static_cast<double>(detail.bytes) * 2 * (size - 1) / size;
+    ns += static_cast<double>(trace.duration_ns(work));
+  }
+  return ns > 0 ? bus_bytes / ns * 1e9 : 0;
+}
+
+}  // namespace
+
+Exchange measure_exchange(const Ledger& ledger) {
+  const Trace& trace = ledger.trace();
+  const auto is_collective = [&](SliceId work) { return trace.kind(work) == SliceKind::collective; };
+  Exchange exchange{
+      .collectives = sum_per_step(ledger, is_collective),
+      .bytes = sum_per_step(ledger,
+                            [&](SliceId work) {
+                              return is_collective(work) ? std::max<int64_t>(trace.detail(work).bytes, 0) : 0;
+                            }),
+      .bus_bytes_per_s = bus_bytes_per_s(ledger)};
+  Portion exposed;
+  for (size_t device = 0; device < ledger.devices().size(); ++device) {
+    for (const Segment& segment : ledger.devices()[device].segments) {
+      if (segment.bucket != Bucket::transfer) continue;
+      exposed.add(ledger, device, segment, segment.duration_ns());
+      if (ledger.graph().collective_of(segment.work).last == no_id) exchange.includes_waiting = true;
+    }
+  }
+  exchange.longest = exposed.longest;
+  return exchange;
+}
+
+std::optional<Finding> find_exposed_communication(RunDigest& digest) {
+  const double exposed_ns = std::exchange(digest.unclaimed_ns[Bucket::transfer], 0);
+  if (exposed_ns == 0) return {};
+  const Exchange& exchange = digest.exchange;
+  Finding finding = shared_finding(Cause::exposed_communication, digest.run, exposed_ns);
+  finding.evidence.push_back(
+      {fmt::format("Of {} a step{}, {} is not hidden behind compute{}.",
+                   counted(std::llround(exchange.collectives), "collective"),
+                   exchange.bytes > 0 ? fmt::format(" with {} in all", format_bytes(exchange.bytes)) : "",
+                   format_duration(exposed_ns),
+                   exchange.includes_waiting ? ", waiting for other ranks included" : ""),
+       exchange.longest});
+  finding.evidence.push_back(
+      {exchange.bus_bytes_per_s > 0
+           ? fmt::format("All-reduces reach a bus bandwidth of {}{}/s.",
+                         exchange.includes_waiting ? "at least " : "", format_bytes(exchange.bus_bytes_per_s))
+           : "The trace has no all-reduce sizes, so the bus bandwidth is unknown."});
+  return advised(finding, communication_advice, digest.run.framework);
+}
+
+}  // namespace scalescope::reports

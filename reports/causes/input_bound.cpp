@@ -1,0 +1,28 @@
+#include <fmt/format.h>
+
+#include "reports/causes/rules.h"
+
+namespace scalescope::reports {
+namespace {
+
+constexpr Advice input_advice{
+    .change = "Prepare batches ahead of the step, on more threads, and cache what is decoded.",
+    .pytorch = "raise the DataLoader's num_workers, with pin_memory=True and persistent_workers=True.",
+    .tensorflow = "map with num_parallel_calls=tf.data.AUTOTUNE, and end the pipeline with prefetch.",
+    .price = "More cores and host memory for each device.",
+};
+
+}  // namespace
+
+Finding find_input_bound(Charge& charge) {
+  const Portion waits =
+      charge.take_all([](const Segment& segment) { return segment.bucket == Bucket::input; });
+  Finding finding = charge.open_finding(Cause::input_bound);
+  cite(finding, waits,
+       fmt::format("The device idles {} a step while the host is in {}.", waits.time(),
+                   waits.top_names(charge.trace())));
+  charge.take_waits_behind(finding);
+  return advised(finding, input_advice, charge);
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,60 @@
+#pragma once
+
+// One rule for each cause, each in the file of its name.
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "reports/causes/charge.h"
+#include "reports/digest.h"
+#include "reports/ledger/ledger.h"
+#include "reports/report.h"
+
+namespace scalescope::reports {
+
+/// A cause that costs less than this share of device time is not raised.
+inline constexpr double min_finding_share = 0.05;
+
+struct Advice {
+  std::string_view change;
+  std::string_view pytorch;  // How to make that change there.
+  std::string_view tensorflow;
+  std::string_view price;
+};
+
+/// The finding with advice in the terms of the user's framework.
+Finding advised(Finding finding, const Advice& advice, std::string_view framework);
+Finding advised(Finding finding, const Advice& advice, const Charge& charge);
+
+// Rules that read the timeline. Each takes its time from the charge, which gives the finding its cost;
+// if it takes nothing, what it returns is ignored.
+Finding find_unused_device(Charge& charge);
+Finding find_summary_overhead(Charge& charge);
+Finding find_host_parameters(Charge& charge);
+Finding find_allocation(Charge& charge);
+Finding find_straggler(Charge& charge);
+Finding find_input_bound(Charge& charge);
+Finding find_serial_section(Charge& charge);
+Finding find_serialized_replicas(Charge& charge);
+Finding find_host_sync(Charge& charge);
+Finding find_small_collectives(Charge& charge);
+Finding find_slow_copies(Charge& charge);
+Finding find_launch_bound(Charge& charge);
+
+// The last rules may need other runs of the job, so they work on digests: each takes its time from
+// `digest.unclaimed_ns`, and what it needs of the trace is measured beforehand.
+Occupancy measure_occupancy(const Ledger& ledger);
+Exchange measure_exchange(const Ledger& ledger);
+std::optional<Finding> find_small_batch(RunDigest& digest, std::span<const RunDigest* const> siblings);
+std::optional<Finding> find_exposed_communication(RunDigest& digest);
+
+/// A finding against all of a run's devices, which costs each of them this much.
+Finding shared_finding(Cause cause, const Run& run, double ns_per_step);
+
+/// Applies the rules that read the timeline, in order; fills the digest's findings and unclaimed time.
+void apply_timeline_rules(const Ledger& ledger, RunDigest& digest);
+/// Applies the others. `siblings` are the same job at another batch or device count.
+void apply_digest_rules(RunDigest& digest, std::span<const RunDigest* const> siblings);
+
+}  // namespace scalescope::reports

@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "reports/causes/rules.h"
+#include "reports/causes/tally.h"
+#include "reports/vocabulary.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// Less than this share of the step in lone work and peer copies is no reason to call a device a hub.
+constexpr double min_hub_share = 0.02;
+
+constexpr Advice serial_section_advice{
+    .change =
+        "Replicate the parameters and all-reduce the gradients, so that each device updates its own "
+        "copy; fold terms over all weights, such as L2, into that update.",
+    .pytorch = "DistributedDataParallel in place of DataParallel, and the optimizer's weight_decay.",
+    .tensorflow = "MirroredStrategy in place of towers, and the optimizer's weight_decay.",
+    .price = "Optimizer state on every device, and the update repeated on each.",
+};
+
+/// The device with the most work that the others lack.
+struct Hub {
+  size_t device = 0;
+  Tally lone;       // When it runs that work.
+  Portion kernels;  // The same work, for the evidence. It is useful, so it is not charged.
+};
+
+using KernelCounts = std::map<NameId, int64_t>;
+
+std::vector<KernelCounts> count_kernels(const Ledger& ledger) {
+  std::vector<KernelCounts> counts;
+  for (const DeviceLedger& device : ledger.devices()) {
+    KernelCounts& count = counts.emplace_back();
+    for (const Segment& segment : device.segments) {
+      if (segment.bucket == Bucket::compute && segment.end_ns == ledger.trace().end_ns(segment.work)) {
+        ++count[ledger.trace().name_id(segment.work)];
+      }
+    }
+  }
+  return counts;
+}
+
+/// Kernels that a device runs more than twice as often as any other does are its lone work.
+Hub find_hub(const Ledger& ledger) {
+  const std::vector<KernelCounts> counts = count_kernels(ledger);
+  std::map<NameId, std::pair<int64_t, int64_t>> top_two;
+  for (const KernelCounts& device : counts) {
+    for (const auto& [name, count] : device) {
+      auto& [first, second] = top_two[name];
+      second = std::max(second, std::min(first, count));
+      first = std::max(first, count);
+    }
+  }
+  Hub best;
+  for (size_t device = 0; device < counts.size(); ++device) {
+    Hub hub{.device = device};
+    for (const Segment& segment : ledger.devices()[device].segments) {
+      if (segment.bucket != Bucket::compute) continue;
+      const auto count = counts[device].find(ledger.trace().name_id(segment.work));
+      if (count == counts[device].end() || count->second <= 2 * top_two[count->first].second) continue;
+      hub.lone.add(segment.start_ns, segment.end_ns, segment.duration_ns());
+      hub.kernels.add(ledger, device, segment, segment.duration_ns());
+    }
+    if (hub.lone.total_ns() > best.lone.total_ns()) best = std::move(hub);
+  }
+  return best;
+}
+
+/// Weights going out from the hub or gradients coming in. Between ranks, broadcasts are ordinary.
+bool is_hub_traffic(const Ledger& ledger, const Hub& hub, const Segment& segment) {
+  const Trace& trace = ledger.trace();
+  if (segment.idle() || segment.bucket == Bucket::compute) return false;
+  if (trace.track(segment.work).rank != ledger.devices()[hub.device].totals.rank) return false;
+  if (segment.bucket == Bucket::copy) return trace.detail(segment.work).copy == CopyKind::peer;
+  const std::vector<SliceId>& members = ledger.graph().collective_of(segment.work).members;
+  return members.size() > 1 && trace.track(members.front()).rank == trace.track(members.back()).rank &&
+         collective_kind_of(trace.name(segment.work)) == CollectiveKind::rooted;
+}
+
+int64_t hub_traffic_ns(const Ledger& ledger, const Hub& hub) {
+  int64_t ns = 0;
+  for (const DeviceLedger& device : ledger.devices()) {
+    for (const Segment& each : device.segments)
+      ns += is_hub_traffic(ledger, hub, each) ? each.duration_ns() : 0;
+  }
+  return ns;
+}
+
+void take_waits_for_hub(Charge& charge, const Hub& hub, size_t device, Portion& waits) {
+  const Ledger& ledger = charge.ledger();
+  const auto awaits_hub = [&](const Segment& each) { return ledger.awaited_device(each) == hub.device; };
+  charge.take_from(
+      device, [&](const Segment& each) { return each.idle() && awaits_hub(each); }, Charge::everything,
+      waits);
+  // In a collective, the hub is late by its lone work at most.
+  charge.take_from(device, awaits_hub, hub.lone.total_ns(), waits);
+  // Many profilers record no waits between devices. Idling through the lone work is the sign then.
+  if (ledger.devices()[device].totals.rank != ledger.devices()[hub.device].totals.rank) return;
+  const std::vector<Segment>& segments = ledger.devices()[device].segments;
+  for (size_t index = 0; index < segments.size(); ++index) {
+    const Segment& gap = segments[index];
+    if (gap.idle()) charge.take(device, index, hub.lone.between(gap.start_ns, gap.end_ns), waits);
+  }
+}
+
+}  // namespace
+
+Finding find_serial_section(Charge& charge) {
+  const Ledger& ledger = charge.ledger();
+  if (std::ranges::count_if(ledger.devices(), &DeviceLedger::worked) < 2) return {};
+  const Hub hub = find_hub(ledger);
+  const auto serial_ns = static_cast<double>(hub.lone.total_ns() + hub_traffic_ns(ledger, hub));
+  const auto total_ns = static_cast<double>(ledger.devices()[hub.device].totals.total_ns);
+  if (!hub.kernels || serial_ns < min_hub_share * total_ns) return {};
+
+  Portion waits;
+  for (size_t device = 0; device < ledger.devices().size(); ++device) {
+    if (device != hub.device) take_waits_for_hub(charge, hub, device, waits);
+  }
+  Portion reverse;
+  charge.take_from(
+      hub.device, [](const Segment& each) { return each.idle() && each.bucket == Bucket::peer_wait; },
+      Charge::everything, reverse);
+  const Portion copies =
+      charge.take_all([&](const Segment& each) { return is_hub_traffic(ledger, hub, each); });
+
+  Finding finding{.cause = Cause::serial_section, .culprits = {hub.device}};
+  cite(finding, hub.kernels,
+       fmt::format("Only {} runs {}: {} a step of work that the others lack.", charge.device_name(hub.device),
+                   hub.kernels.top_names(charge.trace()), hub.kernels.time()));
+  cite(finding, waits, fmt::format("The others wait {} for it.", waits.time()));
+  cite(finding, reverse, fmt::format("It waits {} for them.", reverse.time()));
+  cite(finding, copies, fmt::format("Copies to and from it hold a device for {}.", copies.time()));
+  return advised(finding, serial_section_advice, charge);
+}
+
+}  // namespace scalescope::reports

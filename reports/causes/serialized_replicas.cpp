@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "reports/causes/rules.h"
+#include "reports/causes/tally.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// Replicas take turns if at least this share of their compute has no other beside it.
+constexpr double min_solo_share = 0.9;
+
+constexpr Advice serialized_advice{
+    .change = "Issue the step to all devices before waiting for any, or drive each from its own process.",
+    .pytorch = "DistributedDataParallel, with a process per GPU.",
+    .tensorflow = "wrap the function that calls strategy.run in tf.function; eager replicas run in turn.",
+    .price = "The step can no longer read values on the host halfway through.",
+};
+
+/// When any of these devices computes; nothing if they often compute at once, or only one ever does.
+Tally turns_of(std::span<const DeviceLedger> devices) {
+  if (std::ranges::count_if(devices, &DeviceLedger::worked) < 2) return {};
+  std::vector<std::pair<int64_t, int64_t>> kernels;
+  int64_t compute_ns = 0;
+  for (const DeviceLedger& device : devices) {
+    compute_ns += device.totals.buckets_ns[Bucket::compute];
+    for (const Segment& segment : device.segments) {
+      if (segment.bucket == Bucket::compute) kernels.emplace_back(segment.start_ns, segment.end_ns);
+    }
+  }
+  std::ranges::sort(kernels);
+  Tally turns;
+  int64_t covered_ns = INT64_MIN;
+  for (const auto& [start_ns, end_ns] : kernels) {
+    const int64_t from_ns = std::max(start_ns, covered_ns);
+    if (end_ns <= from_ns) continue;
+    turns.add(from_ns, end_ns, end_ns - from_ns);
+    covered_ns = end_ns;
+  }
+  if (static_cast<double>(turns.total_ns()) < min_solo_share * static_cast<double>(compute_ns)) return {};
+  return turns;
+}
+
+}  // namespace
+
+Finding find_serialized_replicas(Charge& charge) {
+  const auto devices = charge.ledger().devices();
+  const auto rank_of = [](const DeviceLedger& device) { return device.totals.rank; };
+  Portion waits;
+  for (size_t device = 0; device < devices.size();) {
+    const auto rank = std::ranges::equal_range(devices, rank_of(devices[device]), {}, rank_of);
+    const Tally turns = turns_of(rank);
+    for (const DeviceLedger& member : rank) {
+      for (size_t index = 0; index < member.segments.size() && turns.total_ns() > 0; ++index) {
+        const Segment& each = member.segments[index];
+        if (!each.idle() && each.bucket != Bucket::peer_wait) continue;
+        charge.take(device, index, turns.between(each.start_ns, each.end_ns), waits);
+      }
+      ++device;
+    }
+  }
+  Finding finding = charge.open_finding(Cause::serialized_replicas);
+  cite(finding, waits,
+       fmt::format("The devices of one process compute in turn: each idles {} a step while another works.",
+                   waits.time()));
+  return advised(finding, serialized_advice, charge);
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <vector>
+
+#include "reports/causes/rules.h"
+#include "reports/phrases.h"
+#include "reports/statistics.h"
+#include "support/text.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// Below about a megabyte a collective takes its latency, whatever the link's bandwidth.
+constexpr int64_t small_collective_bytes = 1'000'000;
+/// What stands in for that size where the trace has none.
+constexpr double small_collective_ns = 250'000;
+constexpr double many_collectives = 20;
+
+constexpr Advice small_collectives_advice{
+    .change = "Gather tensors into buckets of some megabytes, with one collective for each bucket.",
+    .pytorch =
+        "let DistributedDataParallel bucket the gradients (bucket_cap_mb), and use SyncBatchNorm only "
+        "where the batch per GPU needs it.",
+    .tensorflow = "set bytes_per_pack in tf.distribute.experimental.CommunicationOptions.",
+    .price = "A buffer for the buckets, and a later start for the first transfer.",
+};
+
+}  // namespace
+
+Finding find_small_collectives(Charge& charge) {
+  const Trace& trace = charge.trace();
+  const Graph& graph = charge.ledger().graph();
+  std::vector<double> transfers_ns;
+  for (const Collective& collective : graph.collectives()) {
+    const SliceId shortest = collective.last == no_id ? collective.members.front() : collective.last;
+    transfers_ns.push_back(static_cast<double>(trace.duration_ns(shortest)));
+  }
+  if (transfers_ns.empty()) return {};
+  const double median_ns = median(transfers_ns);
+  const auto is_small = [&](SliceId work) {
+    if (work == no_id || trace.kind(work) != SliceKind::collective) return false;
+    const int64_t bytes = trace.detail(work).bytes;
+    return bytes >= 0 ? bytes < small_collective_bytes : median_ns < small_collective_ns;
+  };
+  const double count = sum_per_step(charge.ledger(), is_small);
+  if (count < many_collectives) return {};
+
+  const Portion transfers = charge.take_all(
+      [&](const Segment& each) { return each.bucket == Bucket::transfer && is_small(each.work); });
+  const Portion launches = charge.take_all(
+      [&](const Segment& each) { return each.bucket == Bucket::launch && is_small(each.work); });
+  const bool all_reduce =
+      collective_kind_of(transfers.longest ? transfers.longest->name : "") == CollectiveKind::all_reduce;
+  Finding finding = charge.open_finding(Cause::small_collectives);
+  cite(finding, transfers,
+       fmt::format("{} a step, with a median of {}, take {} that no compute hides.",
+                   counted(std::llround(count), all_reduce ? "small all-reduce" : "small collective"),
+                   format_duration(median_ns), transfers.time()));
+  cite(finding, launches, fmt::format("The device idles {} a step while they are issued.", launches.time()));
+  return advised(finding, small_collectives_advice, charge);
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,125 @@
+#include "reports/digest.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "reports/causes/rules.h"
+#include "reports/ledger/ledger.h"
+#include "reports/ledger/step_times.h"
+#include "reports/phrases.h"
+#include "support/error.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// More unknown time than this is worth a word on how to explain it.
+constexpr double noted_unknown_share = 0.05;
+
+DefectCounts defects_of(const Ledger& ledger) {
+  DefectCounts defects = ledger.trace().defects();
+  const auto at_least = [&](Defect defect, int64_t count) {
+    int64_t& known = defects[static_cast<size_t>(defect)];
+    known = std::max(known, count);
+  };
+  at_least(Defect::unmatched_collective, ledger.graph().unmatched_collectives());
+  at_least(Defect::steps_not_marked, ledger.steps_marked() ? 0 : 1);
+  at_least(Defect::missing_rank, ledger.trace().info().world_size - std::ssize(ledger.trace().ranks()));
+  return defects;
+}
+
+std::string_view how_to_annotate(std::string_view framework) {
+  if (framework == "pytorch") return "torch.profiler.record_function";
+  return framework == "tensorflow" ? "tf.profiler.experimental.Trace" : "a named range";
+}
+
+void note_unknown_time(const Ledger& ledger, Run& run) {
+  const double share = mean_ns_per_step(run)[Bucket::unknown] / run.step_ns->mean;
+  if (share < noted_unknown_share) return;
+  Portion unknown;
+  for (size_t device = 0; device < ledger.devices().size(); ++device) {
+    for (const Segment& gap : ledger.devices()[device].segments) {
+      if (gap.bucket != Bucket::unknown) continue;
+      if (gap.blamed == no_id || ledger.trace().kind(gap.blamed) == SliceKind::step) continue;
+      unknown.add(ledger, device, gap, gap.duration_ns());
+    }
+  }
+  const bool placed = 2 * unknown.ns() > share * run.step_ns->mean;
+  run.notes.push_back(fmt::format(
+      "For {} of device time the host recorded nothing{}. Wrap that code in {}; name it 'input', 'summary' "
+      "or 'checkpoint' if that is what it does.",
+      percent(share), placed ? ", mostly inside " + unknown.top_names(ledger.trace()) : "",
+      how_to_annotate(run.framework)));
+}
+
+void note_missing_evidence(const Ledger& ledger, RunDigest& digest) {
+  Run& run = digest.run;
+  if (!ledger.steps_marked()) {
+    digest.thin_evidence = true;
+    run.notes.emplace_back(
+        "No steps are marked, so the whole recording counts as one step, start-up included.");
+  }
+  for (size_t defect = 0; defect < defect_count; ++defect) {
+    if (run.defects[defect] == 0 || !defect_infos[defect].hides_work) continue;
+    digest.thin_evidence = true;
+    run.notes.push_back(fmt::format("Idle time may be lost work: {}.", defect_infos[defect].meaning));
+  }
+  if (std::cmp_greater(run.devices, run.ledger.size())) {
+    run.notes.push_back(fmt::format("The trace has {} of {}; the others are extrapolated from it.",
+                                    run.ledger.size(), counted(run.devices, device_noun(run.source))));
+  }
+  if (digest.exchange.includes_waiting) {
+    run.notes.emplace_back(
+        "Some ranks of a collective were not found, so transfer includes waiting for them.");
+  }
+  const auto steps_of = [](const LedgerRow& row) { return row.steps; };
+  if (const auto [fewest, most] = std::ranges::minmax(run.ledger | std::views::transform(steps_of));
+      fewest != most) {
+    run.notes.push_back(fmt::format("The ranks recorded {} to {} steps.", fewest, most));
+  }
+  if (run.source == Source::cpu && run.cores > 0 && run.devices > run.cores) {
+    run.notes.push_back(fmt::format("{} share {}, so these timings show contention, not scaling.",
+                                    counted(run.devices, "device"), counted(run.cores, "core")));
+  }
+}
+
+}  // namespace
+
+RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
+  if (facts.global_batch < 0) {
+    throw InputError(fmt::format("a batch has at least one sample, not {}", facts.global_batch));
+  }
+  const Ledger ledger(trace, facts.devices);
+  RunDigest digest{
+      .run = {.source = trace.info().source,
+              .framework = trace.info().framework,
+              .devices = ledger.job_devices(),
+              .cores = trace.info().cores,
+              .global_batch = facts.global_batch > 0 ? facts.global_batch : trace.info().global_batch,
+              .defects = defects_of(ledger)}};
+  Run& run = digest.run;
+  for (const DeviceLedger& device : ledger.devices()) {
+    run.ledger.push_back(device.totals);
+    run.steps = std::max(run.steps, device.totals.steps);
+  }
+  if (std::ranges::none_of(ledger.devices(), &DeviceLedger::worked)) {
+    digest.thin_evidence = true;
+    run.notes.emplace_back("The steps hold no device work: no GPU ran, or the profiler did not record it.");
+    return digest;
+  }
+
+  run.step_ns = measure_steps(ledger);
+  if (run.global_batch > 0)
+    run.samples_per_s = static_cast<double>(run.global_batch) / run.step_ns->mean * 1e9;
+  run.sketch = sketch_typical_step(ledger);
+  digest.exchange = measure_exchange(ledger);
+  digest.occupancy = measure_occupancy(ledger);
+  apply_timeline_rules(ledger, digest);
+  note_missing_evidence(ledger, digest);
+  note_unknown_time(ledger, run);
+  return digest;
+}
+
+}  // namespace scalescope::reports

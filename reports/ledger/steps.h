@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "trace/graph.h"
+#include "trace/trace.h"
+
+namespace scalescope::reports {
+
+/// A rank's steps as its host saw them.
+struct HostSteps {
+  TrackId thread = no_id;          // The one that runs the steps; no_id if the rank has no threads.
+  std::vector<int64_t> bounds_ns;  // The start of each step, then the end of the last.
+  bool marked = false;
+};
+
+/// By rank. A rank with no marks borrows another's; with none at all, the recording is one step.
+std::map<int32_t, HostSteps> find_host_steps(const Trace& trace);
+
+/// The same bounds on the device that ran `work`: each moves to the end of the work issued before it.
+std::vector<int64_t> device_step_bounds(const Trace& trace, const Graph& graph, const HostSteps& host,
+                                        std::span<const SliceId> work);
+
+}  // namespace scalescope::reports

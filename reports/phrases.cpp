@@ -1,0 +1,30 @@
+#include "reports/phrases.h"
+
+#include <fmt/format.h>
+
+#include "support/text.h"
+
+namespace scalescope::reports {
+
+std::string_view device_noun(Source source) {
+  return source == Source::cpu ? "device" : "GPU";
+}
+
+std::string device_name(Source source, const LedgerRow& row) {
+  const std::string name = fmt::format("{} {}", device_noun(source), row.device);
+  return row.rank == 0 || row.rank == row.device ? name : fmt::format("{} of rank {}", name, row.rank);
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string percent(double share) {
+  return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.0995 ? 1 : 0);
+}
+
+std::string quoted_name(std::string_view name) {
+  return "'" + printable(name, 60) + "'";
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "reports/digest.h"
+#include "reports/report.h"
+
+namespace scalescope::reports {
+
+/// What `run` delivers in units of one of the baseline's devices, and which buckets hold the rest.
+/// Both must have step times. Unless both batches are known, each working device has the same batch.
+Scaling account_for_scaling(const Run& run, const Run& baseline, HeldBatch held);
+
+/// The median ratio of throughput over the repeats that both points have finished, which are paired by
+/// index; none if there is no such pair. `against` is left for the caller.
+std::optional<Gain> measure_gain(std::span<const RunDigest> fixed, std::span<const RunDigest> unfixed);
+
+}  // namespace scalescope::reports

@@ -1,0 +1,77 @@
+#include "reports/verdict.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "reports/causes/rules.h"
+#include "reports/phrases.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// A run is not healthy if more than this share of device time is a loss that no rule explains...
+constexpr double max_unexplained_share = 0.10;
+/// ...or if it loses more than this in all, to causes too small to raise or against its baseline.
+constexpr double max_healthy_loss = 0.20;
+
+std::string_view hint_for(Bucket bucket, const Run& run) {
+  if (bucket == Bucket::host) return " The host runs operators that launch nothing.";
+  if (bucket == Bucket::launch)
+    return " Launches stall, as at start-up, or wait for work that the trace lacks.";
+  if (bucket != Bucket::peer_wait) return "";
+  if (run.source == Source::cpu) return " Cores of uneven speed cause this; it is the machine's noise.";
+  return run.steps < 3 ? " So few steps cannot tell a straggler from the profiler's start-up: record more."
+                       : " No rank is late consistently.";
+}
+
+std::optional<std::string> unexplained_loss(const RunDigest& digest) {
+  PerBucket<double> ns = digest.unclaimed_ns;
+  ns[Bucket::compute] = 0;
+  const double share = ns.sum() / digest.run.step_ns->mean;
+  if (share <= max_unexplained_share) return {};
+  const Bucket largest = std::ranges::max(all_buckets, {}, [&](Bucket bucket) { return ns[bucket]; });
+  return fmt::format("No rule explains {} of device time, chiefly {}.{}", percent(share), name_of(largest),
+                     hint_for(largest, digest.run));
+}
+
+std::optional<std::string> scattered_loss(const Run& run) {
+  const double idle_share = 1 - mean_ns_per_step(run)[Bucket::compute] / run.step_ns->mean;
+  if (idle_share > max_healthy_loss) {
+    return fmt::format("{} of device time is not compute, but no one cause reaches {}.", percent(idle_share),
+                       percent(min_finding_share));
+  }
+  if (run.scaling && run.scaling->speedup < (1 - max_healthy_loss) * run.devices) {
+    return fmt::format(
+        "The devices are busy, but their kernels take longer per sample than the baseline's. {}",
+        run.source == Source::cpu ? "Cores share caches and memory bandwidth."
+                                  : "A run at another batch would tell whether it is too small.");
+  }
+  return {};
+}
+
+}  // namespace
+
+Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings) {
+  Run& run = digest.run;
+  run.verdict = Verdict::inconclusive;
+  if (!run.step_ns) return std::move(run);
+
+  apply_digest_rules(digest, siblings);
+  std::erase_if(run.findings, [](const Finding& finding) { return finding.share < min_finding_share; });
+  std::ranges::stable_sort(run.findings, std::greater(), &Finding::lost_ns_per_step);
+
+  std::optional<std::string> doubt = unexplained_loss(digest);
+  if (!doubt && run.findings.empty()) doubt = scattered_loss(run);
+  if (doubt) run.notes.insert(run.notes.begin(), *doubt);
+  if (!run.findings.empty()) {
+    run.verdict = Verdict::loss;
+  } else if (!doubt && !digest.thin_evidence) {
+    run.verdict = Verdict::healthy;
+  }
+  return std::move(run);
+}
+
+}  // namespace scalescope::reports

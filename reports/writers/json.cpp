@@ -1,0 +1,179 @@
+#include "reports/writers/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "support/json_file.h"
+
+namespace scalescope::reports {
+namespace {
+
+Json json_of(const Evidence& evidence);
+Json json_of(const Finding& finding);
+Json json_of(const LedgerRow& row);
+Json json_of(const StepTimes& times);
+Json json_of(const Scaling& scaling);
+Json json_of(const Run& run);
+Json json_of(const Failure& failure);
+Json json_of(const Reported& figure);
+
+Json json_of(double value) {
+  return value;
+}
+
+template <class Value>
+Json json_of(const std::optional<Value>& value) {
+  return value ? json_of(*value) : Json();
+}
+
+template <class Value>
+Json json_of(const std::vector<Value>& values) {
+  Json list = Json::array();
+  for (const Value& value : values) list.push_back(json_of(value));
+  return list;
+}
+
+template <class Value>
+Json json_of(const PerBucket<Value>& values) {
+  Json object;
+  for (const Bucket bucket : all_buckets) object[std::string(name_of(bucket))] = values[bucket];
+  return object;
+}
+
+Json json_of(const Interval& interval) {
+  return Json::array({interval.low, interval.high});
+}
+
+Json json_of(const Config& config) {
+  Json object = Json::object();
+  for (const auto& [key, value] : config)
+    object[key] = std::visit([](const auto& each) { return Json(each); }, value);
+  return object;
+}
+
+Json json_of(const Evidence& evidence) {
+  Json object{{"text", evidence.text}};
+  if (const std::optional<Place>& place = evidence.place) {
+    object.update({{"rank", place->rank},
+                   {"device", place->device < 0 ? Json() : Json(place->device)},
+                   {"start_ns", place->start_ns},
+                   {"end_ns", place->end_ns},
+                   {"name", place->name}});
+  }
+  return object;
+}
+
+Json json_of(const Finding& finding) {
+  return {{"cause", name_of(finding.cause)},
+          {"culprits", finding.culprits},
+          {"lost_ns_per_step", finding.lost_ns_per_step},
+          {"share", finding.share},
+          {"evidence", json_of(finding.evidence)},
+          {"advice", finding.advice},
+          {"price", finding.price},
+          {"speedup_if_removed", json_of(finding.speedup_if_removed)}};
+}
+
+Json json_of(const LedgerRow& row) {
+  const Recorded& recorded = row.recorded;
+  return {{"rank", row.rank},
+          {"device", row.device},
+          {"name", row.name},
+          {"steps", row.steps},
+          {"total_ns", row.total_ns},
+          {"buckets_ns", json_of(row.buckets_ns)},
+          {"recorded",
+           {{"kernel", recorded.kernel},
+            {"collective", recorded.collective},
+            {"copy", recorded.copy},
+            {"memset", recorded.memset},
+            {"busy_ns", recorded.busy_ns}}}};
+}
+
+Json json_of(const StepTimes& times) {
+  return {{"mean", times.mean},          {"median", times.median},
+          {"ci95", json_of(times.ci95)}, {"ci95_from", name_of(times.ci95.from)},
+          {"samples", times.samples},    {"repeat_means", times.repeat_means}};
+}
+
+Json json_of(const Scaling& scaling) {
+  return {{"baseline", scaling.baseline},        {"baseline_devices", scaling.baseline_devices},
+          {"held_batch", name_of(scaling.held)}, {"batch_ratio", scaling.batch_ratio},
+          {"speedup", scaling.speedup},          {"lost_devices", json_of(scaling.lost_devices)}};
+}
+
+Json label_fields(const RunLabel& label) {
+  Json object{{"name", label.name}, {"config", json_of(label.config)}, {"fix", nullptr}};
+  if (label.fix) {
+    object.update({{"fix", label.fix->name},
+                   {"fix_description", label.fix->description},
+                   {"fix_price", label.fix->price}});
+  }
+  return object;
+}
+
+Json gain_fields(const std::optional<Gain>& gain) {
+  if (!gain) return {{"measured_gain", nullptr}};
+  return {{"measured_gain", gain->ratio},
+          {"measured_gain_ci95", json_of(gain->ci95)},
+          {"measured_gain_ci95_from", name_of(gain->ci95.from)},
+          {"measured_against", gain->against}};
+}
+
+Json json_of(const Run& run) {
+  Json defects = Json::object();
+  for (size_t index = 0; index < defect_count; ++index)
+    defects[std::string(defect_infos[index].name)] = run.defects[index];
+  Json quality = Json::object();
+  for (const auto& [name, value] : run.label.quality) quality[name] = value;
+  std::vector<std::string> notes = run.notes;
+  notes.insert(notes.end(), run.label.notes.begin(), run.label.notes.end());
+
+  Json object = label_fields(run.label);
+  object.update(gain_fields(run.measured_gain));
+  object.update({{"source", name_of(run.source)},
+                 {"framework", run.framework},
+                 {"trace", run.label.trace_file.empty() ? Json() : Json(run.label.trace_file)},
+                 {"devices", run.devices},
+                 {"global_batch", run.global_batch > 0 ? Json(run.global_batch) : Json()},
+                 {"steps", run.steps},
+                 {"samples_per_s", json_of(run.samples_per_s)},
+                 {"step_ns", json_of(run.step_ns)},
+                 {"ledger", json_of(run.ledger)},
+                 {"scaling", json_of(run.scaling)},
+                 {"verdict", name_of(run.verdict)},
+                 {"findings", json_of(run.findings)},
+                 {"quality", quality},
+                 {"notes", notes},
+                 {"defects", defects}});
+  return object;
+}
+
+Json json_of(const Failure& failure) {
+  Json object = label_fields(failure.label);
+  object.update({{"devices", failure.devices}, {"error", failure.error}});
+  return object;
+}
+
+Json json_of(const Reported& figure) {
+  return {{"label", figure.label},
+          {"devices", figure.devices},
+          {"value", figure.value},
+          {"unit", figure.unit},
+          {"machine", figure.machine}};
+}
+
+}  // namespace
+
+std::string to_json_text(const Report& report) {
+  return to_text({{"schema", "scalescope.report/1"},
+                  {"version", report.version},
+                  {"command", report.command},
+                  {"title", report.title},
+                  {"interrupted", report.interrupted},
+                  {"lead", report.runs.empty() ? Json() : Json(report.lead)},
+                  {"runs", json_of(report.runs)},
+                  {"failures", json_of(report.failures)},
+                  {"reported", json_of(report.reported)}});
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,25 @@
+#pragma once
+
+// The larger parts of the terminal summary.
+
+#include <string>
+#include <string_view>
+
+#include "reports/report.h"
+#include "reports/writers/screen.h"
+
+namespace scalescope::reports {
+
+/// A typical step of the run's devices, their time by bucket, and the baseline's for comparison.
+void write_timeline(Screen& screen, const Report& report, const Run& run);
+
+/// The runs side by side, then their fixes, the failed points and the figures that others reported.
+void write_table(Screen& screen, const Report& report);
+
+/// The run of this name, or null.
+const Run* find_run(const Report& report, std::string_view name);
+
+/// "1.61x (1.52-1.70)".
+std::string gain_text(const Gain& gain);
+
+}  // namespace scalescope::reports

@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "reports/phrases.h"
+#include "reports/writers/sections.h"
+#include "support/text.h"
+
+namespace scalescope::reports {
+namespace {
+
+constexpr size_t max_table_rows = 12;
+constexpr size_t max_fixes_shown = 5;
+constexpr size_t max_failures_shown = 3;
+constexpr size_t max_reported_shown = 6;
+
+/// Of a long sweep: the lead, its baseline and its fixes, then the other unfixed runs; in their own order.
+std::vector<const Run*> runs_to_show(const Report& report) {
+  const Run& lead = report.runs[report.lead];
+  const auto priority = [&](const Run* run) {
+    if (run == &lead || (lead.scaling && run->label.name == lead.scaling->baseline)) return 0;
+    if (run->measured_gain && run->measured_gain->against == lead.label.name) return 1;
+    return run->label.fix ? 3 : 2;
+  };
+  std::vector<const Run*> runs;
+  runs.reserve(report.runs.size());
+  for (const Run& run : report.runs) runs.push_back(&run);
+  std::ranges::stable_sort(runs, {}, priority);
+  runs.resize(std::min(runs.size(), max_table_rows));
+  std::ranges::sort(runs);
+  return runs;
+}
+
+/// Three significant digits, or all those before the point.
+std::string figure(double value) {
+  return value >= 100 ? format_count(std::llround(value)) : fmt::format("{:.3g}", value);
+}
+
+std::string step_cell(const Run& run) {
+  if (!run.step_ns) return "";
+  const double ms = run.step_ns->mean / 1e6;
+  const int decimals = ms >= 100 ? 0 : ms >= 10 ? 1 : ms >= 1 ? 2 : 3;
+  if (run.step_ns->ci95.from == Spread::none) return fmt::format("{:.{}f}", ms, decimals);
+  return fmt::format("{0:.{2}f}±{1:.{2}f}", ms, run.step_ns->ci95.high / 1e6 - ms, decimals);
+}
+
+std::vector<std::string> cells_of(const Run& run) {
+  return {run.label.name,
+          step_cell(run),
+          run.samples_per_s ? figure(*run.samples_per_s) : "",
+          run.scaling ? fmt::format("{:.2f}", run.scaling->speedup) : "",
+          run.measured_gain ? gain_text(*run.measured_gain) : "",
+          std::string(run.findings.empty() ? name_of(run.verdict) : name_of(run.findings.front().cause))};
+}
+
+/// The first row holds the headings. Empty columns are left out; the first gives way to the others.
+void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  size_t others = 0;
+  for (size_t column = 0; column < widths.size(); ++column) {
+    for (size_t row = 1; row < rows.size(); ++row) {
+      widths[column] = std::max(widths[column], count_characters(rows[row][column]));
+    }
+    if (widths[column] > 0) widths[column] = std::max(widths[column], rows.front()[column].size());
+    if (column > 0 && widths[column] > 0) others += widths[column] + 2;
+  }
+  widths[0] = std::max<size_t>(std::min(widths[0], screen_columns - std::min(others, screen_columns)), 12);
+  for (const std::vector<std::string>& row : rows) {
+    std::string text = fmt::format("{:<{}}", fitted(row[0], widths[0]), widths[0]);
+    for (size_t column = 1; column + 1 < widths.size(); ++column) {
+      if (widths[column] > 0) text += fmt::format("  {:>{}}", row[column], widths[column]);
+    }
+    screen.line(text + "  " + row.back());
+  }
+}
+
+void write_runs(Screen& screen, const Report& report) {
+  const std::vector<const Run*> runs = runs_to_show(report);
+  std::vector<std::vector<std::string>> rows{
+      {"", "step ms", "samples/s", "delivers", "gain of fix", "top cause"}};
+  std::set<Spread> spreads;
+  for (const Run* run : runs) {
+    rows.push_back(cells_of(*run));
+    if (run->step_ns) spreads.insert(run->step_ns->ci95.from);
+  }
+  write_columns(screen, rows);
+  if (runs.size() < report.runs.size()) {
+    screen.line(fmt::format("... and {} more in the JSON report", report.runs.size() - runs.size()));
+  }
+  if (spreads.contains(Spread::repeats)) {
+    screen.line(spreads.contains(Spread::steps)
+                    ? "95% intervals from repeats, or from steps for a run made once."
+                    : "95% intervals from the spread between repeats.");
+  } else if (spreads.contains(Spread::steps)) {
+    screen.line("95% intervals from the spread between steps; separate runs differ by more.");
+  }
+}
+
+void write_fixes(Screen& screen, const Report& report) {
+  std::set<std::string_view> shown;
+  for (const Run& run : report.runs) {
+    const std::optional<Fix>& fix = run.label.fix;
+    if (!fix || shown.size() == max_fixes_shown || !shown.insert(fix->name).second) continue;
+    const std::string price = fix->price.empty() ? "" : " Price: " + fix->price;
+    screen.paragraph(fmt::format("{}: {}{}", fix->name, fix->description, price), 0, 2);
+  }
+}
+
+void write_failures(Screen& screen, const std::vector<Failure>& failures) {
+  for (size_t index = 0; index < std::min(failures.size(), max_failures_shown); ++index) {
+    screen.paragraph(
+        fmt::format("FAILED  {}: {}", failures[index].label.name, printable(failures[index].error)), 0, 2);
+  }
+  if (failures.size() > max_failures_shown) {
+    screen.line(fmt::format("... and {} more failed", failures.size() - max_failures_shown));
+  }
+}
+
+void write_reported(Screen& screen, const std::vector<Reported>& reported) {
+  std::map<std::string, std::vector<std::string>> by_machine;
+  for (size_t index = 0; index < std::min(reported.size(), max_reported_shown); ++index) {
+    const Reported& each = reported[index];
+    const std::string label = each.label.empty() ? counted(each.devices, "GPU") : each.label;
+    by_machine[each.machine].push_back(fmt::format("{}: {} {}", label, figure(each.value), each.unit));
+  }
+  for (const auto& [machine, figures] : by_machine) {
+    screen.paragraph(fmt::format("Reported by others{}{}, not measured here: {}.",
+                                 machine.empty() ? "" : " on ", machine, join(figures, "; ")),
+                     0, 2);
+  }
+}
+
+}  // namespace
+
+std::string gain_text(const Gain& gain) {
+  if (gain.ci95.from == Spread::none) return fmt::format("{:.2f}x", gain.ratio);
+  return fmt::format("{:.2f}x ({:.2f}-{:.2f})", gain.ratio, gain.ci95.low, gain.ci95.high);
+}
+
+void write_table(Screen& screen, const Report& report) {
+  if (report.runs.size() > 1) write_runs(screen, report);
+  write_reported(screen, report.reported);
+  write_failures(screen, report.failures);
+  screen.gap();
+  write_fixes(screen, report);
+}
+
+}  // namespace scalescope::reports
