@@ -5,3 +5,5 @@ scalescope_library(import
           pytorch/synchronization.cpp pytorch/timeline.cpp
   PUBLIC scalescope_trace
   PRIVATE simdjson::simdjson external::isal external::zstd Threads::Threads)
+# Parsing is many small functions, which -O2 leaves as calls.
+target_compile_options(scalescope_import PRIVATE $<$<CONFIG:Release>:-O3>)

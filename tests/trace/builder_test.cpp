@@ -59,6 +59,17 @@ TEST(Builder, AnOverlappedRangeIsNoParentAndIsCounted) {
   EXPECT_THAT(defects_of(trace), ElementsAre("overlapping_ranges 1"));
 }
 
+TEST(Builder, ARangeMayStraddleTheFramesThatOpenAndCloseIt) {
+  Sketch sketch;
+  sketch.host("enter", 0, 10, SliceKind::frame);
+  sketch.host("range", 5, 55);
+  sketch.host("op", 20, 30, SliceKind::op);
+  sketch.host("exit", 50, 60, SliceKind::frame);
+  const Trace trace = sketch.finish();
+  EXPECT_THAT(nesting_of(trace), ElementsAre("enter", "range", "range/op", "exit"));
+  EXPECT_THAT(defects_of(trace), IsEmpty());
+}
+
 TEST(Builder, ParentsMatchABruteForceSearchInAnyOrderOfArrival) {
   std::mt19937 random(1);
   for (int round = 0; round < 50; ++round) {

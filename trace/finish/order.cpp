@@ -31,6 +31,12 @@ bool comes_first(const SliceColumns& slices, SliceId left, SliceId right) {
          std::tie(slices.end_ns[right], slices.kind[right]);
 }
 
+/// A range straddles Python frames by nature: one function opens it, and another closes it.
+bool is_faulty_overlap(const SliceColumns& slices, SliceId earlier, SliceId later) {
+  return slices.end_ns[earlier] > slices.start_ns[later] &&
+         (slices.kind[earlier] == SliceKind::frame) == (slices.kind[later] == SliceKind::frame);
+}
+
 template <class Value>
 void gather(std::vector<Value>& column, std::span<const SliceId> order) {
   std::vector<Value> sorted(order.size());
@@ -67,7 +73,7 @@ int64_t nest_slices(SliceColumns& slices) {
     SliceId open = slice - 1;
     while (open != no_id &&
            (slices.end_ns[open] < slices.end_ns[slice] || slices.end_ns[open] == slices.start_ns[open])) {
-      overlaps += slices.end_ns[open] > slices.start_ns[slice] ? 1 : 0;
+      overlaps += is_faulty_overlap(slices, open, slice) ? 1 : 0;
       open = slices.link[open];
     }
     slices.link[slice] = open;

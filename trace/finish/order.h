@@ -13,8 +13,8 @@ namespace scalescope {
 /// tie keep their order. Returns the old id of each slice.
 std::vector<SliceId> sort_slices(SliceColumns& slices, size_t track_count);
 
-/// Sets `link` to the parent of each host slice, and to no_id for device work. Returns how many slices
-/// end inside a later one: they are no parent to it.
+/// Sets `link` to the parent of each host slice, and to no_id for device work. A slice that ends inside
+/// a later one is no parent to it. Returns how often that happens, other than between a frame and a range.
 int64_t nest_slices(SliceColumns& slices);
 
 }  // namespace scalescope

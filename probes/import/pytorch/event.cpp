@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 
 #include "probes/import/stream/json_text.h"
@@ -68,11 +69,13 @@ std::string_view text_of(ondemand::value value) {
              : token;
 }
 
-/// Unrolled at compile time, so that each key is compared as a constant.
+/// Unrolled at compile time, so that each key is compared as a constant; operator== would call memcmp.
 template <const auto& fields, size_t index = 0>
 void store_field(std::string_view key, ondemand::field& field, Event& event) {
   if constexpr (index < fields.size()) {
-    if (key != fields[index].key) return store_field<fields, index + 1>(key, field, event);
+    constexpr std::string_view wanted = fields[index].key;
+    if (key.size() != wanted.size() || std::memcmp(key.data(), wanted.data(), wanted.size()) != 0)
+      return store_field<fields, index + 1>(key, field, event);
     event.*fields[index].member = text_of(field.value());
   }
 }
@@ -99,6 +102,10 @@ void read_arguments(ondemand::value arguments, Event& event) {
   }
 }
 
+bool is_flow(std::string_view phase) {
+  return phase.size() == 1 && (phase[0] == 's' || phase[0] == 't' || phase[0] == 'f');
+}
+
 /// False for a flow event: correlations tell the same.
 bool read_event(ondemand::object object, Event& event) {
   for (ondemand::field field : object) {
@@ -108,7 +115,7 @@ bool read_event(ondemand::object object, Event& event) {
     } else {
       store_field<event_fields>(key, field, event);
     }
-    if (event.phase == "s" || event.phase == "t" || event.phase == "f") return false;
+    if (is_flow(event.phase)) return false;
   }
   return true;
 }

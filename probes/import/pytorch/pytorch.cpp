@@ -68,7 +68,7 @@ class FileReader {
       }
       const std::string_view value = json.value();
       const std::string_view expected = read_property(key, value, properties_);
-      if (!expected.empty()) json.fail_at(value.data(), expected);
+      if (!expected.empty()) json.fail_at(&value.front(), expected);
     });
   }
 
