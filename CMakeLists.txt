@@ -10,6 +10,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(support)
 add_subdirectory(trace)
+add_subdirectory(probes/host)
 add_subdirectory(probes/import)
 add_subdirectory(reports)
 add_subdirectory(engine)

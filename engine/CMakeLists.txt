@@ -1,4 +1,5 @@
 add_subdirectory(plan)
+add_subdirectory(backends)
 add_subdirectory(model)
 add_subdirectory(summary)
 add_subdirectory(planner)

@@ -1,0 +1,3 @@
+add_subdirectory(kernels)
+add_subdirectory(executor)
+add_subdirectory(cpu)

@@ -1,0 +1,187 @@
+#include "engine/backends/cpu/cpu_runtime.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <deque>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "engine/backends/cpu/communicator.h"
+#include "engine/backends/cpu/machine.h"
+#include "engine/backends/cpu/stream_worker.h"
+#include "engine/backends/kernels/host_memory.h"
+#include "engine/plan/footprint.h"
+#include "support/text.h"
+
+namespace scalescope::engine {
+namespace {
+
+SliceDetail detail_of_copy(const Plan& plan, const Copy& copy) {
+  const Buffer& from = plan.buffers[copy.from.buffer];
+  const Buffer& to = plan.buffers[copy.to.buffer];
+  SliceDetail detail{.bytes = copy.from.count * size_of(from.type),
+                     .pageable = from.memory == Memory::pageable || to.memory == Memory::pageable};
+  if (from.memory != Memory::device) {
+    detail.copy = to.memory == Memory::device ? CopyKind::host_to_device : CopyKind::on_host;
+  } else if (to.memory != Memory::device) {
+    detail.copy = CopyKind::device_to_host;
+  } else if (from.device == to.device) {
+    detail.copy = CopyKind::on_device;
+  } else {
+    detail.copy = CopyKind::peer;
+    detail.peer_device = from.device == plan.streams[copy.stream].device ? to.device : from.device;
+  }
+  return detail;
+}
+
+std::string_view name_of_copy(CopyKind kind) {
+  constexpr std::array names{"memcpy", "memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_peer", "memcpy_h2h"};
+  return names[static_cast<size_t>(kind)];
+}
+
+class CpuRuntime final : public DeviceRuntime {
+ public:
+  explicit CpuRuntime(RunContext& context)
+      : context_(context),
+        plan_(context.plan),
+        memory_(plan_.buffers.size()),
+        events_(plan_.events),
+        communicator_(plan_.devices, context.abort) {
+    for (StreamId stream = 0; stream < plan_.streams.size(); ++stream) streams_.emplace_back(context, stream);
+  }
+
+  Action prepare(const Launch& launch) override {
+    auto body = [this, task = streams_[launch.stream].workspace().prepare(launch.op, context_.kernels)](
+                    const Ticket& ticket) { task(context_.memory(ticket.call.iteration)); };
+    return queueing(launch.stream, {footprint_of(launch.op).name, std::move(body), SliceKind::kernel});
+  }
+
+  Action prepare(const Copy& copy) override {
+    const auto body = [this, &copy](const Ticket& ticket) {
+      const MemoryView memory = context_.memory(ticket.call.iteration);
+      copy_now(memory.address(copy.to), memory.address(copy.from), memory.bytes(copy.from));
+    };
+    const SliceDetail detail = detail_of_copy(plan_, copy);
+    return queueing(copy.stream, {name_of_copy(detail.copy), body, SliceKind::copy, detail});
+  }
+
+  Action prepare(const Record& record) override {
+    Counter& reached = records_.emplace_back();
+    const Action queue =
+        queueing(record.stream, {"record", [&reached](const Ticket&) { reached.advance(); }});
+    return [queue, &reached, &event = events_[record.event], issued = int64_t{0}](const Call& call) mutable {
+      queue(call);
+      event = {&reached, ++issued};
+    };
+  }
+
+  Action prepare(const Wait& wait) override {
+    StreamWorker& stream = streams_[wait.stream];
+    const StreamWork& work = stream.add(
+        {"wait", [this](const Ticket& ticket) { ticket.counter->wait_for(ticket.number, context_.abort); }});
+    return [&stream, &work, &event = events_[wait.event]](const Call& call) {
+      if (event.reached != nullptr) stream.push(work, {call, event.reached, event.count});
+    };
+  }
+
+  Action prepare(const Synchronize& synchronize) override {
+    return [this, &event = events_[synchronize.event]](const Call&) {
+      if (event.reached != nullptr) event.reached->wait_for(event.count, context_.abort);
+    };
+  }
+
+  Action prepare(const Collective& collective) override {
+    std::vector<Action> joins;
+    joins.reserve(collective.members.size());
+    for (const Collective::Member& member : collective.members)
+      joins.push_back(joining(collective.kind, member));
+    return [joins = std::move(joins)](const Call& call) {
+      for (const Action& join : joins) join(call);
+    };
+  }
+
+  Action prepare(const Allocate& allocate) override {
+    return [this, id = allocate.buffer](const Call&) { allocate_buffer(id); };
+  }
+
+  void start() override {
+    for (StreamWorker& stream : streams_) stream.start();
+  }
+  void drain(StreamId stream) override { streams_[stream].drain(); }
+  void copy_now(void* to, const void* from, size_t bytes) override {
+    if (bytes > 0) std::memcpy(to, from, bytes);
+  }
+  void stop() noexcept override {
+    for (StreamWorker& stream : streams_) stream.stop();
+  }
+
+  Device describe(int /*device*/) const override { return {.name = core_name()}; }
+  void complete(TraceBuilder& trace) override {
+    trace.info().source = Source::cpu;
+    trace.info().cores = usable_cores();
+  }
+
+ private:
+  /// The latest record of an event: the `count`-th run of the command that owns `reached`. With a counter
+  /// for each command and not for each stream, a wait is not ordered after the work behind the record.
+  struct Event {
+    Counter* reached = nullptr;
+    int64_t count = 0;
+  };
+
+  Action queueing(StreamId id, StreamWork work) {
+    StreamWorker& stream = streams_[id];
+    return [&stream, &added = stream.add(std::move(work))](const Call& call) { stream.push(added, {call}); };
+  }
+
+  Action joining(CollectiveKind kind, const Collective::Member& member) {
+    const int device = plan_.streams[member.stream].device;
+    const Span input = member.input;
+    const Span output = member.output ? member.output : input;
+    const auto body = [=, this](const Ticket& ticket) {
+      const MemoryView memory = context_.memory(ticket.call.iteration);
+      communicator_.join(device, ticket.number,
+                         {kind, memory.floats(input), input.count, memory.floats(output)});
+    };
+    const SliceDetail detail{.bytes = context_.memory(0).bytes(input.count > output.count ? input : output),
+                             .group = context_.probe.intern("world"),
+                             .group_size = plan_.devices};
+    StreamWorker& stream = streams_[member.stream];
+    const StreamWork& work = stream.add({name_of(kind), body, SliceKind::collective, detail});
+    return [this, &stream, &work, device](const Call& call) {
+      stream.push(work, {.call = call, .number = communicator_.take_number(device)});
+    };
+  }
+
+  void allocate_buffer(BufferId id) {
+    const Buffer& buffer = plan_.buffers[id];
+    if (context_.addresses[id] == nullptr) {
+      memory_[id] = HostMemory(buffer.bytes(), "buffer " + quote(buffer.name));
+      context_.addresses[id] = memory_[id].data();
+    } else {
+      std::memset(context_.addresses[id], 0, buffer.bytes());
+    }
+    for (int slot = 0; slot < buffer.slots; ++slot) {
+      std::copy_n(buffer.constant.data(), std::min<int64_t>(std::ssize(buffer.constant), buffer.count),
+                  context_.memory(slot).floats({id, 0, buffer.count}));
+    }
+  }
+
+  RunContext& context_;
+  const Plan& plan_;
+  std::vector<HostMemory> memory_;
+  std::vector<Event> events_;
+  std::deque<Counter> records_;
+  Communicator communicator_;
+  std::deque<StreamWorker> streams_;
+};
+
+}  // namespace
+
+std::unique_ptr<DeviceRuntime> make_cpu_runtime(RunContext& context) {
+  return std::make_unique<CpuRuntime>(context);
+}
+
+}  // namespace scalescope::engine

@@ -1,0 +1,70 @@
+#include "engine/backends/cpu/machine.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <fstream>
+#include <thread>
+#include <vector>
+
+#include "support/text.h"
+
+namespace scalescope::engine {
+namespace {
+
+/// A group without a quota says "max" in version 2, and -1 in version 1.
+std::optional<double> quota_of_group(const std::filesystem::path& group) {
+  double quota_us = 0;
+  double period_us = 0;
+  if (std::ifstream both(group / "cpu.max"); both) {
+    both >> quota_us >> period_us;
+  } else {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota_us;
+    std::ifstream(group / "cpu.cfs_period_us") >> period_us;
+  }
+  if (quota_us <= 0 || period_us <= 0) return std::nullopt;
+  return quota_us / period_us;
+}
+
+/// The folders of this process's groups and of all their parents. In a container only some of them exist.
+std::vector<std::filesystem::path> cpu_groups(const std::filesystem::path& root) {
+  std::vector<std::filesystem::path> groups;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    const std::vector<std::string> fields = split(line, ':');  // Number, controllers, path.
+    if (fields.size() != 3) continue;
+    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;
+    groups.push_back(root / "sys/fs/cgroup" / fields[1]);
+    for (const auto& part : std::filesystem::path(fields[2]).relative_path())
+      groups.push_back(groups.back() / part);
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::optional<double> cpu_quota(const std::filesystem::path& root) {
+  std::optional<double> tightest;
+  for (const std::filesystem::path& group : cpu_groups(root)) {
+    if (const auto quota = quota_of_group(group)) tightest = std::min(*quota, tightest.value_or(*quota));
+  }
+  return tightest;
+}
+
+int usable_cores() {
+  cpu_set_t mask;
+  const double allowed = sched_getaffinity(0, sizeof(mask), &mask) == 0
+                             ? CPU_COUNT(&mask)
+                             : static_cast<int>(std::thread::hardware_concurrency());
+  return std::max(1, static_cast<int>(std::min(allowed, cpu_quota("/").value_or(allowed))));
+}
+
+std::string core_name() {
+  std::ifstream description("/proc/cpuinfo");
+  for (std::string line; std::getline(description, line);) {
+    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1))) + " core";
+  }
+  return "CPU core";
+}
+
+}  // namespace scalescope::engine

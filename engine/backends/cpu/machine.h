@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace scalescope::engine {
+
+/// The cores that this process can keep busy at once, by its affinity mask and its CPU quota.
+int usable_cores();
+
+/// The tightest CPU quota, in cores, of the process's control groups (version 1 or 2) and their parents.
+/// `root` is the folder that holds proc/ and sys/.
+std::optional<double> cpu_quota(const std::filesystem::path& root);
+
+/// Such as "AMD EPYC core".
+std::string core_name();
+
+}  // namespace scalescope::engine

@@ -1,0 +1,4 @@
+scalescope_library(executor
+  SOURCES abort.cpp counter.cpp executor.cpp host_thread.cpp run_context.cpp
+  PUBLIC scalescope_kernels scalescope_host_probe Threads::Threads
+  PRIVATE fmt::fmt)

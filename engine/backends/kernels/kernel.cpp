@@ -1,0 +1,42 @@
+#include "engine/backends/kernels/kernel.h"
+
+#ifdef __SSE__
+#include <pmmintrin.h>
+#endif
+
+#include <algorithm>
+#include <utility>
+#include <variant>
+
+#include "engine/backends/kernels/loops/loops.h"
+
+namespace scalescope::engine {
+namespace {
+
+template <class Operation>
+Kernel kernel_for(const Operation& op, [[maybe_unused]] CpuKernels kernels) {
+  return {[op](const MemoryView& memory, std::byte*) { loops::run(op, memory); }};
+}
+
+/// Adam's moments for rows that get no gradient decay into denormals, which some cores handle a hundred
+/// times more slowly.
+void flush_denormals_to_zero() {
+#ifdef __SSE__
+  _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
+}
+
+}  // namespace
+
+Workspace::Task Workspace::prepare(const Op& op, CpuKernels kernels) {
+  Kernel kernel = std::visit([&](const auto& each) { return kernel_for(each, kernels); }, op);
+  scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
+  return [this, run = std::move(kernel.run)](const MemoryView& memory) { run(memory, scratch_.data()); };
+}
+
+void Workspace::enter() {
+  scratch_ = HostMemory(scratch_bytes_, "scratch space");
+  flush_denormals_to_zero();
+}
+
+}  // namespace scalescope::engine

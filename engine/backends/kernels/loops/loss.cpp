@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/backends/arithmetic.h"
+#include "engine/backends/kernels/loops/loops.h"
+#include "support/error.h"
+
+namespace scalescope::engine::loops {
+namespace {
+
+void check_label(int32_t label, int64_t classes) {
+  if (label < 0 || label >= classes)
+    throw RunError(fmt::format("label {} is not one of {} classes", label, classes));
+}
+
+/// Both return one label's loss, and write its gradients if there is a place for them.
+float softmax_entropy(const float* logits, int64_t classes, int32_t label, float weight, float* dlogits) {
+  check_label(label, classes);
+  SoftmaxRow row{.largest = *std::max_element(logits, logits + classes)};
+  for (int64_t c = 0; c < classes; ++c) row.sum += std::exp(logits[c] - row.largest);
+  if (dlogits != nullptr) {
+    for (int64_t c = 0; c < classes; ++c) dlogits[c] = weight * softmax_gradient(row, logits[c], c == label);
+  }
+  return softmax_loss(row, logits[label]);
+}
+
+float binary_entropy(float logit, int32_t label, float weight, float* dlogit) {
+  check_label(label, 2);
+  if (dlogit != nullptr) *dlogit = weight * binary_gradient(logit, static_cast<float>(label));
+  return binary_loss(logit, static_cast<float>(label));
+}
+
+}  // namespace
+
+void run(const CrossEntropy& op, const MemoryView& memory) {
+  const int64_t classes = op.logits.count / op.labels.count;
+  const int32_t* labels = memory.ints(op.labels);
+  const float* logits = memory.floats(op.logits);
+  float* dlogits = memory.floats(op.dlogits);
+  double loss = 0;
+  for (int64_t i = 0; i < op.labels.count; ++i) {
+    float* gradients = dlogits == nullptr ? nullptr : dlogits + i * classes;
+    loss += op.kind == LossKind::softmax
+                ? softmax_entropy(logits + i * classes, classes, labels[i], op.weight, gradients)
+                : binary_entropy(logits[i], labels[i], op.weight, gradients);
+  }
+  *memory.floats(op.loss) = static_cast<float>(op.weight * loss);
+}
+
+void run(const CountCorrect& op, const MemoryView& memory) {
+  const int64_t classes = op.logits.count / op.labels.count;
+  const int32_t* labels = memory.ints(op.labels);
+  const float* logits = memory.floats(op.logits);
+  int32_t correct = 0;
+  for (int64_t i = 0; i < op.labels.count; ++i, logits += classes) {
+    const int64_t predicted = op.kind == LossKind::softmax
+                                  ? std::max_element(logits, logits + classes) - logits
+                                  : int64_t{*logits > 0};
+    if (predicted == labels[i]) ++correct;
+  }
+  *memory.ints(op.correct) = correct;
+}
+
+}  // namespace scalescope::engine::loops

@@ -1,0 +1,3 @@
+scalescope_library(host_probe
+  SOURCES host_probe.cpp
+  PUBLIC scalescope_trace)
