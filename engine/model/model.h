@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "engine/plan/ops.h"
 
 namespace scalescope::engine {
+
+/// The named sizes of a model or a block.
+using Variables = std::map<std::string, int64_t, std::less<>>;
 
 /// Of one sample. A flat vector is 1 x 1 x channels.
 struct Shape {
@@ -73,6 +77,7 @@ struct Parameter {
 struct Model {
   std::string name;
   std::string description;
+  Variables variables;
   /// The inputs come first, a layer follows its inputs, and the last layer gives the logits.
   std::vector<Layer> layers;
   size_t input_count = 0;

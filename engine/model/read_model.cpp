@@ -52,7 +52,7 @@ std::vector<size_t> inputs_of(const Fields& fields, const Scope& scope) {
 
 class ModelReader {
  public:
-  ModelReader(const Json& file, const std::string& origin) : file_(file, origin, variables_) {}
+  ModelReader(const Json& file, const std::string& origin) : file_(file, origin, model_.variables) {}
 
   Model read(const Variables& overrides) && {
     file_.allow_only({"name", "description", "variables", "inputs", "blocks", "layers", "loss"});
@@ -60,10 +60,10 @@ class ModelReader {
     model_.description = file_.text("description", "");
     read_variables(overrides);
 
-    Scope scope{.variables = variables_};
+    Scope scope{.variables = model_.variables};
     for (const Json& entry : file_.array("inputs")) {
       const Fields input(entry, fmt::format("{}: input {}", file_.where(), model_.input_count + 1),
-                         variables_);
+                         model_.variables);
       add_input(model_, input);
       name_output(scope, input, model_.layers.back().name, model_.layers.size() - 1);
     }
@@ -85,7 +85,7 @@ class ModelReader {
       const auto chosen = overrides.find(item.key());
       const Json value = chosen == overrides.end() ? item.value() : Json(chosen->second);
       const int64_t size = file_.evaluate(item.key(), value, 0);
-      variables_[item.key()] = size;
+      model_.variables[item.key()] = size;
     }
   }
 
@@ -120,10 +120,10 @@ class ModelReader {
       use.fail(fmt::format("blocks nest deeper than the limit of {}; does one use itself?", max_block_depth));
     }
     const Fields block(blocks.at(block_name), fmt::format("{}: block {}", file_.where(), quote(block_name)),
-                       variables_);
+                       model_.variables);
     block.allow_only({"variables", "layers"});
     JsonObject(use.object("with"), use.where() + ": with").allow_only(keys_of(block.object("variables")));
-    Variables variables = variables_;
+    Variables variables = model_.variables;
     define(variables, block, "variables");
     define(variables, use, "with");
 
@@ -180,9 +180,8 @@ class ModelReader {
     }
   }
 
-  Variables variables_;
-  Fields file_;
   Model model_;
+  Fields file_;
   size_t entries_ = 0;
 };
 

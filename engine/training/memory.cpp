@@ -63,16 +63,14 @@ struct Pool {
   std::map<std::string, double> needs;  // By buffer name.
 };
 
-std::optional<Shortfall> shortfall_of(const Pool& pool) {
+std::optional<std::string> shortfall_of(const Pool& pool) {
   double needed = 0;
   for (const auto& [name, bytes] : pool.needs) needed += bytes;
   if (needed <= pool.available) return std::nullopt;
   const auto& [largest, bytes] =
       *std::ranges::max_element(pool.needs, {}, [](const auto& need) { return need.second; });
-  return Shortfall{
-      fmt::format("it needs {} of {} and {} is free; the largest part is {} ({})", format_bytes(needed),
-                  pool.name, format_bytes(pool.available), quote(largest), format_bytes(bytes)),
-      pool.available / needed};
+  return fmt::format("it needs {} of {} and {} is free; the largest part is {} ({})", format_bytes(needed),
+                     pool.name, format_bytes(pool.available), quote(largest), format_bytes(bytes));
 }
 
 }  // namespace
@@ -83,8 +81,8 @@ int64_t available_host_bytes() {
       0, std::min({kilobytes ? *kilobytes * 1024 : unlimited, cgroup_room(), address_space_room()}));
 }
 
-std::optional<Shortfall> find_shortfall(const Plan& plan, const MemoryBudget& budget,
-                                        double other_host_bytes) {
+std::optional<std::string> find_shortfall(const Plan& plan, const MemoryBudget& budget,
+                                          double other_host_bytes) {
   std::vector<Pool> pools;
   for (const DeviceSpec& device : budget.devices) {
     pools.push_back(

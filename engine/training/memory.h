@@ -17,14 +17,10 @@ struct MemoryBudget {
   std::span<const DeviceSpec> devices;  // A plan with more devices shares these in turn.
 };
 
-struct Shortfall {
-  std::string message;  // Where memory is short, by how much, and what takes most of it.
-  double ratio = 0;     // Of what is there to what is needed.
-};
-
+/// Says where memory is short, by how much, and what takes most of it; nothing if the plan fits.
 /// `other_host_bytes` is what the run needs beside the plan's buffers, such as its data and its trace.
-std::optional<Shortfall> find_shortfall(const Plan& plan, const MemoryBudget& budget,
-                                        double other_host_bytes);
+std::optional<std::string> find_shortfall(const Plan& plan, const MemoryBudget& budget,
+                                          double other_host_bytes);
 
 /// The memory that recording `steps` steps of the plan and explaining them takes, roughly.
 double trace_bytes(const Plan& plan, int64_t steps);

@@ -1,0 +1,137 @@
+#include "engine/checker/checker.h"
+
+#include <gmock/gmock.h>
+
+#include "engine/planner/planner.h"
+#include "tests/engine/jobs.h"
+
+namespace scalescope::engine {
+namespace {
+
+template <class Kind>
+std::vector<size_t> places_of(const Commands& commands) {
+  std::vector<size_t> places;
+  for (size_t place = 0; place < commands.size(); ++place) {
+    if (std::holds_alternative<Kind>(commands[place])) places.push_back(place);
+  }
+  return places;
+}
+
+Commands& step_of(Plan& plan, size_t thread = 0) {
+  return plan.phases.front().threads[thread];
+}
+
+Plan without(Plan plan, size_t place, size_t phase = 0) {
+  Commands& commands = plan.phases[phase].threads[0];
+  commands.erase(commands.begin() + static_cast<ptrdiff_t>(place));
+  return plan;
+}
+
+std::optional<Flaw> flaw_of(const Plan& plan) {
+  const auto violation = check_plan(plan);
+  return violation ? std::optional(violation->flaw) : std::nullopt;
+}
+
+TEST(Checker, PassesEveryCombinationOfStrategies) {
+  for (const Aggregation aggregation : {Aggregation::allreduce, Aggregation::tower, Aggregation::host}) {
+    for (const TablePlacement tables : {TablePlacement::replicated, TablePlacement::sharded,
+                                        TablePlacement::device, TablePlacement::host}) {
+      for (int variant = 0; variant < 12; ++variant) {
+        Job job = job_for(recommender_text, 1 + variant % 3, aggregation);
+        job.tables = tables;
+        job.overlap = variant % 2 == 0;
+        job.prefetch = variant / 4;
+        job.summary_every = variant / 3;
+        job.histograms = static_cast<Histograms>(variant / 2 % 3);
+        job.background_summaries = variant % 4 < 2;
+        job.training = variant != 1;
+        const auto violation = check_plan(plan_job(job).plan);
+        EXPECT_FALSE(violation) << violation->message;
+      }
+    }
+  }
+}
+
+TEST(Checker, CatchesEveryRemovedWait) {
+  for (const Aggregation aggregation : {Aggregation::allreduce, Aggregation::tower}) {
+    Plan plan = plan_job(job_for(segmenter_text, 3, aggregation)).plan;
+    const std::vector<size_t> waits = places_of<Wait>(step_of(plan));
+    ASSERT_GE(waits.size(), 3);
+    for (const size_t place : waits) EXPECT_EQ(flaw_of(without(plan, place)), Flaw::race) << place;
+  }
+}
+
+TEST(Checker, CatchesRacesThatOnlyALaterStepShows) {
+  Job job = job_for(segmenter_text, 1);
+  Plan plan = plan_job(job).plan;
+  const auto violation = check_plan(without(plan, places_of<Synchronize>(step_of(plan)).back()));
+  ASSERT_TRUE(violation);
+  EXPECT_THAT(violation->message, testing::AllOf(testing::HasSubstr("load_batch on rank 0's loader"),
+                                                 testing::HasSubstr("'staged image'")));
+
+  job.summary_every = 1000;
+  job.background_summaries = true;
+  plan = plan_job(job).plan;
+  EXPECT_EQ(flaw_of(without(plan, places_of<Await>(plan.phases[1].threads[0]).front(), 1)), Flaw::race);
+}
+
+TEST(Checker, CatchesAReorderedCollective) {
+  Job job = job_for(segmenter_text, 2);
+  job.overlap = false;
+  Plan plan = plan_job(job).plan;
+  const std::vector<size_t> collectives = places_of<Collective>(step_of(plan, 1));
+  std::swap(step_of(plan, 1)[collectives[0]], step_of(plan, 1)[collectives[1]]);
+  EXPECT_EQ(flaw_of(plan), Flaw::collective_mismatch);
+}
+
+TEST(Checker, CatchesABufferOnTheWrongDevice) {
+  Plan plan = plan_job(job_for(segmenter_text, 2)).plan;
+  std::ranges::find(plan.buffers, "gradients", &Buffer::name)->device = 1;
+  const auto violation = check_plan(plan);
+  ASSERT_TRUE(violation);
+  EXPECT_EQ(violation->flaw, Flaw::wrong_device);
+  EXPECT_EQ(violation->message, "conv_backward_weights on device 0 uses 'gradients', which is on device 1");
+}
+
+TEST(Checker, CatchesDeadlocks) {
+  Job job = job_for(segmenter_text, 2);
+  job.bucket_bytes = 1'000'000;
+  Plan plan = plan_job(job).plan;
+  EXPECT_EQ(flaw_of(without(plan, places_of<Collective>(step_of(plan)).front())), Flaw::deadlock);
+  EXPECT_EQ(flaw_of(without(plan, places_of<Signal>(step_of(plan)).front())), Flaw::deadlock);
+}
+
+TEST(Checker, CatchesMalformedPlans) {
+  Plan plan = plan_job(job_for(segmenter_text, 2)).plan;
+  EXPECT_EQ(flaw_of(without(plan, places_of<Record>(step_of(plan)).back())), Flaw::malformed);
+  Plan unallocated = plan;
+  unallocated.prologue[0].erase(unallocated.prologue[0].begin());
+  EXPECT_EQ(flaw_of(unallocated), Flaw::malformed);
+  --plan.buffers.front().count;
+  EXPECT_EQ(flaw_of(plan), Flaw::malformed);
+}
+
+TEST(Planner, BucketsCoverTheGradientsAndOverlapOnlyWhenAsked) {
+  for (const bool overlap : {false, true}) {
+    Job job = job_for(segmenter_text, 2);
+    job.overlap = overlap;
+    Plan plan = plan_job(job).plan;
+    const Commands& step = step_of(plan);
+    int64_t unsent = job.model.weight_count;
+    for (const size_t place : places_of<Collective>(step)) {
+      const Span& bucket = std::get<Collective>(step[place]).members[0].input;
+      EXPECT_EQ(bucket.offset + bucket.count, unsent);
+      unsent = bucket.offset;
+    }
+    EXPECT_EQ(unsent, 0);
+    EXPECT_EQ(places_of<Collective>(step).size(), 3);
+    const auto after_first = std::span(step).subspan(places_of<Collective>(step).front());
+    EXPECT_EQ(overlap, std::ranges::any_of(after_first, [](const Command& command) {
+                const auto* launch = std::get_if<Launch>(&command);
+                return launch != nullptr && std::holds_alternative<ConvBackwardWeights>(launch->op);
+              }));
+  }
+}
+
+}  // namespace
+}  // namespace scalescope::engine

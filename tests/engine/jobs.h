@@ -1,0 +1,66 @@
+#pragma once
+
+// Small jobs that between them use every layer and every way of placing parameters.
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "engine/model/read_model.h"
+#include "engine/planner/job.h"
+
+namespace scalescope::engine {
+
+inline Model model_from(std::string_view text, const Variables& overrides = {}) {
+  return read_model(parse_json(text, "test.json"), "test.json", overrides);
+}
+
+/// Forks and joins, with a loss per pixel. "norm" is how many batch norms it has.
+inline constexpr std::string_view segmenter_text = R"({
+  "variables": {"norm": 0},
+  "inputs": [{"name": "image", "shape": [6, 4, 2]}],
+  "blocks": {"norm": {"layers": [{"type": "batch_norm"}]}},
+  "layers": [
+    {"type": "conv", "filters": 3, "kernel": 3, "padding": "same", "dilation": [2, 1]},
+    {"block": "norm", "repeat": "$norm"},
+    {"type": "sigmoid", "name": "stem"},
+    {"type": "conv", "name": "strided", "filters": 3, "kernel": 2, "stride": 2, "bias": false},
+    {"type": "max_pool", "name": "largest", "from": "stem", "kernel": 2},
+    {"type": "average_pool", "name": "mean", "from": "stem", "kernel": 3, "stride": 2, "padding": 1},
+    {"type": "add", "from": ["strided", "largest", "mean", "strided"]},
+    {"type": "relu"},
+    {"type": "upsample", "name": "up"},
+    {"type": "concat", "from": ["image", "up", "stem"]},
+    {"type": "conv", "filters": 3, "kernel": 1}
+  ],
+  "loss": "softmax"
+})";
+
+/// Two inputs, two tables, an activity penalty and a binary loss.
+inline constexpr std::string_view recommender_text = R"({
+  "variables": {"rows": 11},
+  "inputs": [{"name": "items", "ids": 4}, {"name": "context", "shape": [3]}],
+  "layers": [
+    {"type": "embedding", "from": "items", "rows": "$rows", "width": 3},
+    {"type": "flatten", "name": "each"},
+    {"type": "embedding", "from": "items", "rows": "$rows", "width": 2},
+    {"type": "global_average_pool", "name": "bag"},
+    {"type": "concat", "from": ["each", "bag", "context"]},
+    {"type": "dense", "units": 5},
+    {"type": "l2", "coefficient": 0.01},
+    {"type": "hard_tanh"},
+    {"type": "dense", "units": 2},
+    {"type": "sigmoid"}
+  ],
+  "loss": "binary"
+})";
+
+inline Job job_for(std::string_view model_text, int devices,
+                   Aggregation aggregation = Aggregation::allreduce) {
+  return {.model = model_from(model_text),
+          .devices = devices,
+          .global_batch = 7,
+          .aggregation = aggregation,
+          .bucket_bytes = 100};
+}
+
+}  // namespace scalescope::engine
