@@ -14,6 +14,8 @@ add_subdirectory(probes/host)
 add_subdirectory(probes/import)
 add_subdirectory(reports)
 add_subdirectory(engine)
+add_subdirectory(scenarios)
+add_subdirectory(cli)
 
 if(SCALESCOPE_TESTS)
   enable_testing()

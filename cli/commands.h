@@ -1,0 +1,45 @@
+#pragma once
+
+// Each command takes its parsed arguments and returns the exit status. main.cpp alone knows the parser.
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace scalescope::cli {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_bad_input = 2;
+
+/// What every command is given.
+struct Invocation {
+  std::string version;
+  std::string command_line;  // Quoted for a shell.
+  std::string json;          // Where --json goes: a file, "-" for standard output, or empty.
+};
+
+int list_command(const Invocation& invocation);
+
+struct RunArguments {
+  std::string scenario;
+  std::string backend = "auto";
+  std::vector<std::string> devices;  // Each a list with commas, like `fixes`.
+  std::vector<std::string> assignments;
+  std::vector<std::string> fixes;
+  std::string repeat = "1";
+  std::filesystem::path out;
+};
+int run_command(const Invocation& invocation, const RunArguments& arguments);
+
+struct ExplainArguments {
+  std::vector<std::filesystem::path> paths;
+  std::vector<std::filesystem::path> baseline;
+  int32_t devices = 0;  // 0 where not given, like the batches.
+  int64_t batch = 0;
+  int64_t baseline_batch = 0;
+};
+int explain_command(const Invocation& invocation, const ExplainArguments& arguments);
+
+}  // namespace scalescope::cli

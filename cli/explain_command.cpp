@@ -1,0 +1,49 @@
+#include <optional>
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "probes/import/import.h"
+#include "reports/explain.h"
+#include "reports/writers/json.h"
+#include "reports/writers/summary.h"
+
+namespace scalescope::cli {
+namespace {
+
+/// Several files go by their folder's name.
+std::string name_for(const std::vector<std::filesystem::path>& paths) {
+  std::filesystem::path path = std::filesystem::absolute(paths.front()).lexically_normal();
+  if (paths.size() > 1 || !path.has_filename()) path = path.parent_path();
+  return path.filename();
+}
+
+reports::Recording read_recording(const std::vector<std::filesystem::path>& paths,
+                                  const reports::RunFacts& facts) {
+  reports::RunLabel label{.name = name_for(paths)};
+  if (paths.size() == 1) label.trace_file = std::filesystem::absolute(paths.front()).lexically_normal();
+  return {std::move(label), reports::digest_trace(import_trace(paths), facts)};
+}
+
+}  // namespace
+
+int explain_command(const Invocation& invocation, const ExplainArguments& arguments) {
+  check_json_target(invocation, arguments.paths);
+  check_json_target(invocation, arguments.baseline);
+  reports::Recording recording = read_recording(arguments.paths, {arguments.devices, arguments.batch});
+  const std::string title = recording.label.name;
+  std::optional<reports::Recording> baseline;
+  if (!arguments.baseline.empty()) {
+    baseline = read_recording(arguments.baseline, {.global_batch = arguments.baseline_batch});
+    if (baseline->label.name == title) baseline->label.name += " (baseline)";
+  }
+
+  reports::Report report = reports::explain(std::move(recording), std::move(baseline));
+  report.version = invocation.version;
+  report.command = invocation.command_line;
+  report.title = title;
+  emit(invocation, reports::to_summary_text(report), reports::to_json_text(report));
+  return exit_done;
+}
+
+}  // namespace scalescope::cli

@@ -1,0 +1,138 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <functional>
+#include <map>
+#include <span>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "support/error.h"
+#include "support/suggest.h"
+#include "support/text.h"
+
+namespace scalescope::cli {
+namespace {
+
+class Program {
+ public:
+  Program() {
+    app_.set_version_flag("--version", "scalescope " + invocation_.version);
+    app_.footer("Exit status: 0 done, 1 a run failed, 2 bad usage or input.");
+    app_.require_subcommand(0, 1);
+    add_reporting("list", "List the scenarios, models and options",
+                  [this] { return list_command(invocation_); });
+    add_run();
+    add_explain();
+  }
+
+  int run(std::span<char*> words) {
+    invocation_.command_line = "scalescope";
+    for (const char* word : words.subspan(1)) invocation_.command_line += " " + shell_word(word);
+    refuse_unknown_words(words.subspan(1));
+    try {
+      app_.parse(static_cast<int>(words.size()), words.data());
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw InputError(printable(error.what(), 500) + "; see --help");
+    }
+    if (app_.get_subcommands().empty()) throw InputError("a command is needed\n\n" + app_.help());
+    return actions_.at(app_.get_subcommands().front()->get_name())();
+  }
+
+ private:
+  CLI::App& add(const std::string& name, const std::string& help, std::function<int()> action) {
+    actions_[name] = std::move(action);
+    return *app_.add_subcommand(name, help);
+  }
+
+  CLI::App& add_reporting(const std::string& name, const std::string& help, std::function<int()> action) {
+    CLI::App& command = add(name, help, std::move(action));
+    command
+        .add_option("--json", invocation_.json,
+                    "Also write JSON here; with -, standard output holds only the JSON")
+        ->type_name("FILE");
+    return command;
+  }
+
+  void add_run() {
+    CLI::App& command = add_reporting("run", "Train a scenario and explain where scaling is lost",
+                                      [this] { return run_command(invocation_, run_); });
+    const auto add_repeatable = [&](const std::string& name, std::vector<std::string>& into,
+                                    const std::string& form, const std::string& help) {
+      command.add_option(name, into, help)->type_name(form)->allow_extra_args(false);
+    };
+    command.add_option("scenario", run_.scenario, "A name from `scalescope list`, or a scenario file")
+        ->required()
+        ->type_name("");
+    command.add_option("--backend", run_.backend, "auto or cpu")->type_name("NAME");
+    add_repeatable("--devices", run_.devices, "1,2,4", "The device counts to sweep");
+    add_repeatable("--set", run_.assignments, "KEY=V1,V2", "Set an option; several values make an axis");
+    add_repeatable("--fix", run_.fixes, "NAME|all", "Rerun with this fix and measure its gain");
+    command.add_option("--repeat", run_.repeat, "Run the sweep N times, interleaved")->type_name("N");
+    command.add_option("--out", run_.out, "The result folder (default: a new one under results/)")
+        ->type_name("DIR");
+  }
+
+  void add_explain() {
+    CLI::App& command = add_reporting("explain", "Explain a recorded job",
+                                      [this] { return explain_command(invocation_, explain_); });
+    const auto add_count = [&](const std::string& name, auto& into, int most, const std::string& help) {
+      return command.add_option(name, into, help)->check(CLI::Range(1, most).description(""))->type_name("N");
+    };
+    command.add_option("path", explain_.paths, "The ranks of one run, as trace files or a folder")
+        ->required()
+        ->type_name("");
+    CLI::Option* baseline =
+        command.add_option("--baseline", explain_.baseline, "The same job on fewer devices")
+            ->type_name("PATH")
+            ->allow_extra_args(false);
+    add_count("--devices", explain_.devices, 100'000, "The devices that the job was given");
+    add_count("--batch", explain_.batch, 2'000'000'000, "The global batch");
+    add_count("--baseline-batch", explain_.baseline_batch, 2'000'000'000, "The baseline's global batch")
+        ->needs(baseline);
+  }
+
+  /// The parser would refuse these too, but without the nearest choice.
+  void refuse_unknown_words(std::span<char*> words) const {
+    if (words.empty() || words[0][0] == '-') return;
+    if (!actions_.contains(words[0]))
+      throw InputError(unknown_choice("command", words[0], keys_of(actions_)));
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app_.get_subcommand(words[0])->get_options()) {
+      for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+    }
+    for (const std::string_view word : words) {
+      if (word == "--") return;
+      const std::string_view flag = word.substr(0, word.find('='));
+      if (flag.starts_with("--") && std::ranges::count(flags, flag) == 0)
+        throw InputError(unknown_choice("flag", flag, flags));
+    }
+  }
+
+  CLI::App app_{"Why are N GPUs not N times faster, and what should you change?", "scalescope"};
+  std::map<std::string, std::function<int()>> actions_;
+  Invocation invocation_{.version = SCALESCOPE_VERSION};
+  RunArguments run_;
+  ExplainArguments explain_;
+};
+
+}  // namespace
+}  // namespace scalescope::cli
+
+int main(int count, char** words) {
+  using namespace scalescope;
+  // Past a file size limit, a write should fail like one to a full disk, not kill.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return cli::Program().run({words, static_cast<size_t>(count)});
+  } catch (const InputError& error) {
+    cli::tell(error.what());
+    return cli::exit_bad_input;
+  } catch (const std::bad_alloc&) {
+    cli::tell("out of memory");
+  } catch (const std::exception& error) {
+    cli::tell(printable(error.what(), 2000));
+  }
+  return cli::exit_failed;
+}

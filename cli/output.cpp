@@ -1,0 +1,66 @@
+#include "cli/output.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace scalescope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool put(FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
+}  // namespace
+
+void check_json_target(const Invocation& invocation, std::span<const fs::path> inputs) {
+  if (invocation.json.empty() || invocation.json == "-") return;
+  const fs::path target = invocation.json;
+  const auto refuse = [&](std::string_view why) {
+    throw InputError(fmt::format("--json: {} {}", quote(target.native()), why));
+  };
+  std::error_code ignored;
+  if (fs::is_directory(target, ignored)) refuse("is a folder; name a file");
+  const fs::path folder = fs::absolute(target, ignored).parent_path();
+  if (!fs::is_directory(folder, ignored)) refuse("is in a folder that does not exist");
+  for (const fs::path& input : inputs) {
+    if (fs::equivalent(input, target, ignored)) refuse("is one of the inputs; name another file");
+    if (fs::exists(target, ignored) && fs::equivalent(input, folder, ignored)) {
+      refuse("already exists in the folder being read; name another file");
+    }
+  }
+}
+
+void emit(const Invocation& invocation, std::string_view text, std::string_view json) {
+  const bool json_on_stdout = invocation.json == "-";
+  if (json_on_stdout) put(stderr, text);
+  const bool printed = put(stdout, json_on_stdout ? json : text);
+  const int code = errno;
+  if (!json_on_stdout && !invocation.json.empty()) write_file(invocation.json, json);
+  if (!printed) throw RunError("cannot write to standard output: " + std::generic_category().message(code));
+}
+
+void tell(std::string_view message) {
+  put(stderr, fmt::format("scalescope: {}\n", message));
+}
+
+std::string shell_word(std::string_view word) {
+  const auto plain = [](char symbol) {
+    return std::isalnum(static_cast<unsigned char>(symbol)) != 0 ||
+           std::string_view("%+,-./:=@_").find(symbol) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+  return "'" + join(split(word, '\''), "'\\''") + "'";
+}
+
+}  // namespace scalescope::cli

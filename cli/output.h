@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "cli/commands.h"
+
+namespace scalescope::cli {
+
+/// Throws InputError, before any work, if --json cannot be written or would replace one of `inputs`.
+void check_json_target(const Invocation& invocation, std::span<const std::filesystem::path> inputs = {});
+
+/// Prints `text` and writes `json` where --json says. With "-", the JSON takes standard output and the
+/// text goes to standard error. Throws RunError if either cannot be written.
+void emit(const Invocation& invocation, std::string_view text, std::string_view json);
+
+/// A line on standard error.
+void tell(std::string_view message);
+
+/// `word` as a POSIX shell would need it typed.
+std::string shell_word(std::string_view word);
+
+}  // namespace scalescope::cli

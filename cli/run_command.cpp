@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/stop_signal.h"
+#include "reports/writers/json.h"
+#include "reports/writers/summary.h"
+#include "scenarios/backends.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace scalescope::cli {
+namespace {
+
+std::vector<std::string> list_items(const std::vector<std::string>& lists) {
+  return lists.empty() ? lists : split(join(lists, ","), ',');
+}
+
+scenarios::Request request_of(const RunArguments& arguments) {
+  scenarios::Request request{.fixes = list_items(arguments.fixes)};
+  if (!arguments.devices.empty())
+    request.devices = scenarios::parse_device_counts(list_items(arguments.devices));
+  for (const std::string_view assignment : arguments.assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) {
+      throw InputError(fmt::format("--set takes KEY=VALUE or KEY=V1,V2, not {}", quote(assignment)));
+    }
+    scenarios::add_axis(request.options, scenarios::parse_axis(assignment.substr(0, equals),
+                                                               split(assignment.substr(equals + 1), ',')));
+  }
+  return request;
+}
+
+void warn_of_sharing(const scenarios::Request& request, const engine::Backend& backend) {
+  const auto have = std::ssize(backend.devices());
+  if (request.devices.empty() || request.devices.back() <= have) return;
+  tell(fmt::format("{} devices will share {} {}, so their timings show contention, not scaling",
+                   request.devices.back(), have, backend.source() == Source::cpu ? "cores" : "GPUs"));
+}
+
+std::string closing_lines(const scenarios::Scenario& scenario, const RunArguments& arguments,
+                          const scenarios::ResultFolder& folder) {
+  std::string text = fmt::format("Results: {}\n", printable(shell_word(folder.path().native()), 1000));
+  if (arguments.fixes.empty() && !scenario.fixes.empty())
+    text += "Next: add --fix all to rerun with each fix and measure its gain.\n";
+  return text;
+}
+
+}  // namespace
+
+int run_command(const Invocation& invocation, const RunArguments& arguments) {
+  const scenarios::Scenario scenario = scenarios::load_scenario(arguments.scenario);
+  const scenarios::Request request = request_of(arguments);
+  const int64_t repeats = scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000);
+  const scenarios::ChosenBackend chosen = scenarios::choose_backend(arguments.backend);
+  // The result folder does not exist yet, and --json may well point into it.
+  if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
+      arguments.out.empty()) {
+    check_json_target(invocation, std::array{std::filesystem::path(arguments.scenario)});
+  }
+  scenarios::Sweep sweep(
+      scenario, request, *chosen.backend,
+      {repeats, &catch_stop_signals(), {.version = invocation.version, .command = invocation.command_line}});
+
+  const scenarios::ResultFolder folder(arguments.out, scenario.name);
+  if (!chosen.reason.empty()) tell(chosen.reason);
+  warn_of_sharing(request, *chosen.backend);
+  const reports::Report report = [&] {
+    StderrProgress progress;
+    return sweep.run(folder, progress);
+  }();
+
+  emit(invocation, reports::to_summary_text(report) + closing_lines(scenario, arguments, folder),
+       reports::to_json_text(report));
+  if (report.interrupted) return stop_exit_status();
+  return report.failures.empty() ? exit_done : exit_failed;
+}
+
+}  // namespace scalescope::cli

@@ -1,0 +1,21 @@
+# Appends the JSON files of a folder to `entries`, for shipped_files.cpp.in.
+function(scalescope_ship kind folder)
+  file(GLOB paths CONFIGURE_DEPENDS ${folder}/*.json)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  foreach(path IN LISTS paths)
+    cmake_path(GET path STEM name)
+    file(READ "${path}" text)
+    string(APPEND entries "\n{\"${kind}\", \"${name}\", R\"json(${text})json\"},")
+  endforeach()
+  set(entries "${entries}" PARENT_SCOPE)
+endfunction()
+
+scalescope_ship(scenario cases)
+scalescope_ship(model models)
+configure_file(shipped_files.cpp.in shipped_files.cpp @ONLY)
+
+scalescope_library(scenarios
+  SOURCES backends.cpp catalog.cpp fit.cpp options.cpp points.cpp result_folder.cpp scenario.cpp sweep.cpp
+          workload.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped_files.cpp
+  PUBLIC scalescope_training scalescope_reports
+  PRIVATE scalescope_checker scalescope_cpu)

@@ -1,0 +1,153 @@
+#include "scenarios/points.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "support/error.h"
+#include "support/suggest.h"
+#include "support/text.h"
+
+namespace scalescope::scenarios {
+namespace {
+
+/// One value of each axis. The name has only those that tell it from the other combinations.
+struct Combination {
+  Settings settings;
+  std::string name;
+
+  void take(const std::string& option, const OptionValue& value, bool named) {
+    settings.set(option, value);
+    if (named) name += fmt::format(" {}={}", option, to_string(value));
+  }
+};
+
+std::vector<Combination> combinations_of(const Axes& axes, size_t points_each) {
+  std::vector<Combination> all(1);
+  for (const Axis& axis : axes) {
+    if (all.size() * axis.values.size() * points_each > max_points) {
+      throw InputError(fmt::format("the sweep passes the limit of {} points; give fewer values", max_points));
+    }
+    std::vector<Combination> longer;
+    for (const Combination& start : all) {
+      for (const OptionValue& value : axis.values) {
+        longer.emplace_back(start).take(axis.option, value, axis.values.size() > 1);
+      }
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+bool sets(const Axes& axes, std::string_view option) {
+  return std::ranges::count(axes, option, &Axis::option) > 0;
+}
+
+Axes axes_of(const Scenario& scenario, const Request& request, const Capacity& capacity) {
+  Axes axes = capacity.gpu ? overlay(scenario.options, scenario.gpu_options) : scenario.options;
+  // The scenario's sizes are for its own model.
+  if (sets(request.options, "model")) {
+    std::erase_if(axes, [](const Axis& axis) { return axis.option.starts_with(model_variable_prefix); });
+  }
+  return overlay(std::move(axes), request.options);
+}
+
+std::vector<int> device_counts(const Scenario& scenario, const Request& request, const Capacity& capacity) {
+  if (!request.devices.empty()) return request.devices;
+  std::vector<int> counts = scenario.devices;
+  for (int& count : counts) count = std::min(count, capacity.devices);
+  counts.erase(std::unique(counts.begin(), counts.end()), counts.end());
+  return counts;
+}
+
+std::vector<const ScenarioFix*> chosen_fixes(const Scenario& scenario, const Request& request) {
+  const auto asked = [&](const std::string& name) { return std::ranges::count(request.fixes, name) > 0; };
+  std::vector<std::string> names;
+  std::vector<const ScenarioFix*> fixes;
+  for (const ScenarioFix& fix : scenario.fixes) {
+    names.push_back(fix.label.name);
+    if (asked("all") || asked(fix.label.name)) fixes.push_back(&fix);
+  }
+  for (const std::string& name : request.fixes) {
+    if (name != "all" && std::ranges::count(names, name) == 0)
+      throw InputError(unknown_choice("fix", name, names));
+  }
+  return fixes;
+}
+
+Point make_point(const Combination& combination, int devices) {
+  const Settings& settings = combination.settings;
+  Point point{settings};
+  point.result.label.name = fmt::format("devices={}{}", devices, combination.name);
+  point.result.label.config.assign(settings.values().begin(), settings.values().end());
+  point.result.devices = devices;
+  point.result.held =
+      settings.holds_global_batch() ? reports::HeldBatch::global : reports::HeldBatch::per_device;
+  return point;
+}
+
+Point make_fixed_point(Combination combination, int devices, const ScenarioFix& fix) {
+  for (const Axis& axis : fix.options) combination.take(axis.option, axis.values.front(), false);
+  combination.take(combination.settings.batch_option(), combination.settings.batch() * fix.batch_factor,
+                   false);
+  combination.name += " fix=" + fix.label.name;
+  Point point = make_point(combination, devices);
+  point.result.label.fix = fix.label;
+  return point;
+}
+
+void add_extra_runs(std::vector<Point>& points, const Scenario& scenario, const Combination& base,
+                    const Capacity& capacity) {
+  for (const ExtraRun& run : scenario.extra_runs) {
+    Combination combination = base;
+    for (const Axis& axis : run.options) combination.take(axis.option, axis.values.front(), true);
+    Point point = make_point(combination, run.devices);
+    const bool known = std::ranges::any_of(points, [&](const Point& other) {
+      return !other.result.label.fix && other.result.devices == run.devices &&
+             other.settings.values() == point.settings.values();
+    });
+    if (!known && run.devices <= capacity.devices) points.push_back(std::move(point));
+  }
+}
+
+void link_siblings(std::vector<Point>& points) {
+  for (size_t first = 0; first < points.size(); ++first) {
+    for (size_t second = first + 1; second < points.size(); ++second) {
+      if (!points[first].settings.same_but_for_batch(points[second].settings)) continue;
+      points[first].result.siblings.push_back(second);
+      points[second].result.siblings.push_back(first);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Point> expand_points(const Scenario& scenario, const Request& request, const Capacity& capacity) {
+  const std::vector<int> counts = device_counts(scenario, request, capacity);
+  const std::vector<const ScenarioFix*> fixes = chosen_fixes(scenario, request);
+  // Whoever chooses the devices or the batch gets just those runs.
+  const bool extras = request.devices.empty() && !sets(request.options, "global_batch") &&
+                      !sets(request.options, "batch_per_device");
+  const size_t points_each = counts.size() * (1 + fixes.size()) + (extras ? scenario.extra_runs.size() : 0);
+
+  std::vector<Point> points;
+  for (const Combination& combination : combinations_of(axes_of(scenario, request, capacity), points_each)) {
+    const size_t on_fewest = points.size();
+    for (const int devices : counts) {
+      const size_t unfixed = points.size();
+      points.emplace_back(make_point(combination, devices)).result.baseline = on_fewest;
+      for (const ScenarioFix* fix : fixes) {
+        const size_t baseline = on_fewest + points.size() - unfixed;
+        reports::SweepPoint& fixed = points.emplace_back(make_fixed_point(combination, devices, *fix)).result;
+        fixed.baseline = baseline;
+        fixed.unfixed = unfixed;
+      }
+    }
+    if (extras) add_extra_runs(points, scenario, combination, capacity);
+  }
+  link_siblings(points);
+  return points;
+}
+
+}  // namespace scalescope::scenarios

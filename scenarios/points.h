@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "reports/explain.h"
+#include "scenarios/scenario.h"
+
+namespace scalescope::scenarios {
+
+inline constexpr size_t max_points = 1000;
+
+/// What the command line changes about a scenario.
+struct Request {
+  std::vector<int> devices;  // Empty for the scenario's own.
+  Axes options;
+  std::vector<std::string> fixes;  // Names, or "all".
+};
+
+/// What the sweep may assume of a back end.
+struct Capacity {
+  int devices = 1;
+  bool gpu = false;
+};
+
+/// One configuration to run, and its place among the others.
+struct Point {
+  Settings settings;
+  reports::SweepPoint result;
+};
+
+/// Every combination of the axes on every device count, each followed by its fixes. Throws InputError.
+std::vector<Point> expand_points(const Scenario& scenario, const Request& request, const Capacity& capacity);
+
+}  // namespace scalescope::scenarios

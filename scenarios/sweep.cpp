@@ -1,0 +1,169 @@
+#include "scenarios/sweep.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "engine/checker/checker.h"
+#include "reports/writers/json.h"
+#include "scenarios/fit.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "trace/scope_file.h"
+
+namespace scalescope::scenarios {
+namespace {
+
+int64_t all_steps(const Settings& settings) {
+  return settings.whole("warmup_steps") + settings.whole("steps");
+}
+
+Capacity capacity_of(const engine::Backend& backend) {
+  return {static_cast<int>(backend.devices().size()), backend.source() != Source::cpu};
+}
+
+}  // namespace
+
+Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& backend, SweepOptions options)
+    : backend_(backend),
+      options_(std::move(options)),
+      points_(expand_points(scenario, request, capacity_of(backend))),
+      outcomes_(points_.size()) {
+  options_.heading.title = scenario.name;
+  options_.heading.reported = scenario.reported;
+  const std::vector<engine::DeviceSpec> devices = backend.devices();
+  for (const Point& point : points_) {
+    try {
+      data_.prepare(point.settings, make_job(point.settings, point.result.devices));
+      require_fit(point.settings, point.result.devices, {engine::available_host_bytes(), devices});
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", printable(point.result.label.name), error.what()));
+    }
+  }
+}
+
+reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
+  const auto count = std::ssize(points_);
+  try {
+    write_report(folder);  // A folder that cannot be written should not cost a run first.
+    for (int64_t number = 0; number < count * options_.repeats; ++number) {
+      // Every other repeat goes backwards, so that a machine that drifts favours no point.
+      const int64_t repeat = number / count;
+      const auto index = static_cast<size_t>(repeat % 2 == 0 ? number % count : count - 1 - number % count);
+      const Point& point = points_[index];
+      if (options_.stop != nullptr && *options_.stop) throw Interrupted();
+      if (!point.result.error.empty()) continue;
+      progress.begin_run(number + 1, count * options_.repeats, point.result.label.name,
+                         all_steps(point.settings));
+      run_point(index, repeat, folder, progress);
+      write_report(folder);
+    }
+  } catch (const Interrupted&) {
+    options_.heading.interrupted = true;
+  }
+  reports::Report report = write_report(folder);
+  keep_representative_traces(folder);
+  return report;
+}
+
+void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress) {
+  reports::SweepPoint& result = points_[index].result;
+  const std::string stem = file_stem(index, repeat);
+  Outcome outcome{stem + ".scope"};
+  std::optional<Trace> trace;
+  reports::RunDigest digest;
+  try {
+    trace = train(points_[index], folder.path() / "summaries" / stem, progress, outcome);
+    digest = reports::digest_trace(*trace, {.devices = result.devices});
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const std::exception& error) {
+    result.error = error.what();
+    return progress.end_run(result.error, true);
+  }
+  write_scope(*trace, folder.path() / outcome.trace_file);
+  progress.end_run(digest.run.step_ns ? format_duration(digest.run.step_ns->mean) + " a step" : "no steps",
+                   false);
+  result.repeats.push_back(std::move(digest));
+  outcomes_[index].push_back(std::move(outcome));
+}
+
+Trace Sweep::train(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
+                   Outcome& outcome) {
+  const Settings& settings = point.settings;
+  const engine::Job job = make_job(settings, point.result.devices);
+  const engine::PlannedJob planned = engine::plan_job(job);
+  if (const auto violation = engine::check_plan(planned.plan)) {
+    throw RunError("the plan is unsafe, which is a bug in scalescope: " + violation->message);
+  }
+  Trace trace;
+  std::vector<float> state;
+  {
+    const auto data = data_.get(settings, job, engine::Split::train);
+    engine::Trainer trainer(
+        job, planned, *data, backend_,
+        {.expected_steps = all_steps(settings), .stop = options_.stop, .on_step = [&] { progress.step(); }},
+        summary_folder);
+    trainer.run(settings.whole("warmup_steps"), SliceKind::warmup_step);
+    trainer.run(settings.whole("steps"));
+    const engine::Quality last = trainer.last_step();
+    outcome.quality = {{"last_batch_loss", last.loss}, {"last_batch_accuracy", last.accuracy}};
+    if (!planned.readouts.penalties.empty()) outcome.quality.emplace_back("l2_term", last.penalty);
+    if (settings.flag("evaluate")) state = trainer.state();
+    trace = trainer.finish();
+  }  // The evaluation needs the trainer's memory.
+  if (settings.flag("evaluate")) {
+    const auto data = data_.get(settings, job, engine::Split::test);
+    const engine::Quality test = engine::evaluate(job, state, *data, backend_, options_.stop);
+    outcome.quality.insert(outcome.quality.end(),
+                           {{"test_loss", test.loss}, {"test_accuracy", test.accuracy}});
+  }
+  return trace;
+}
+
+/// The number keeps apart points whose names differ only in what a file name drops.
+std::string Sweep::file_stem(size_t index, int64_t repeat) const {
+  const std::string stem = fmt::format("{}-{}", index + 1, file_name_for(points_[index].result.label.name));
+  return options_.repeats == 1 ? stem : fmt::format("{}-repeat-{}", stem, repeat + 1);
+}
+
+reports::Report Sweep::write_report(const ResultFolder& folder) const {
+  std::vector<reports::SweepPoint> results;
+  for (size_t index = 0; index < points_.size(); ++index) {
+    reports::SweepPoint& result = results.emplace_back(points_[index].result);
+    if (result.repeats.empty()) continue;
+    const Outcome& outcome = outcomes_[index][reports::representative(result.repeats)];
+    result.label.trace_file = outcome.trace_file;
+    result.label.quality = outcome.quality;
+    if (std::ranges::any_of(outcome.quality,
+                            [](const auto& figure) { return !std::isfinite(figure.second); })) {
+      result.label.notes.emplace_back("Training diverged: the loss is not finite. Lower the rate.");
+    }
+  }
+  reports::Report report = reports::explain_sweep(results);
+  report.version = options_.heading.version;
+  report.command = options_.heading.command;
+  report.title = options_.heading.title;
+  report.reported = options_.heading.reported;
+  report.interrupted = options_.heading.interrupted;
+  write_file(folder.report_path(), reports::to_json_text(report));
+  return report;
+}
+
+void Sweep::keep_representative_traces(const ResultFolder& folder) const {
+  for (size_t index = 0; index < points_.size(); ++index) {
+    const std::vector<reports::RunDigest>& repeats = points_[index].result.repeats;
+    for (size_t repeat = 0; repeat < repeats.size(); ++repeat) {
+      std::error_code ignored;  // A trace too many harms nothing.
+      if (repeat != reports::representative(repeats)) {
+        std::filesystem::remove(folder.path() / outcomes_[index][repeat].trace_file, ignored);
+      }
+    }
+  }
+}
+
+}  // namespace scalescope::scenarios

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "engine/training/trainer.h"
+#include "scenarios/points.h"
+#include "scenarios/result_folder.h"
+#include "scenarios/workload.h"
+
+namespace scalescope::scenarios {
+
+/// Hears how a sweep is getting on.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+  /// `number` counts from 1 to `total`.
+  virtual void begin_run(int64_t /*number*/, int64_t /*total*/, const std::string& /*name*/,
+                         int64_t /*steps*/) {}
+  /// From the thread that issues steps, so it must be quick.
+  virtual void step() {}
+  virtual void end_run(const std::string& /*outcome*/, bool /*failed*/) {}
+};
+
+struct SweepOptions {
+  int64_t repeats = 1;
+  const std::atomic<bool>* stop = nullptr;
+  reports::Report heading;  // Its version and command go into the report.
+};
+
+/// Runs a scenario's points. The back end must outlive it.
+class Sweep {
+ public:
+  /// Checks every point, and throws InputError for one that cannot run, before any work.
+  Sweep(const Scenario& scenario, const Request& request, engine::Backend& backend, SweepOptions options);
+
+  const std::vector<Point>& points() const { return points_; }
+
+  /// Runs all points once for each repeat, and goes on past one that fails. The folder's report is whole
+  /// and up to date after every run, and on a stop. Throws RunError if results cannot be written.
+  reports::Report run(const ResultFolder& folder, Progress& progress);
+
+ private:
+  /// What one repeat of a point leaves besides its digest.
+  struct Outcome {
+    std::string trace_file;
+    std::vector<std::pair<std::string, double>> quality;
+  };
+
+  void run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress);
+  Trace train(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
+              Outcome& outcome);
+  std::string file_stem(size_t index, int64_t repeat) const;
+  reports::Report write_report(const ResultFolder& folder) const;
+  void keep_representative_traces(const ResultFolder& folder) const;
+
+  engine::Backend& backend_;
+  SweepOptions options_;
+  std::vector<Point> points_;
+  std::vector<std::vector<Outcome>> outcomes_;  // By point, then repeat.
+  DataStore data_;
+};
+
+}  // namespace scalescope::scenarios

@@ -1,0 +1,87 @@
+#include "scenarios/workload.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <nlohmann/json.hpp>
+
+#include "engine/model/layer_types.h"
+#include "engine/model/read_model.h"
+#include "scenarios/catalog.h"
+
+namespace scalescope::scenarios {
+namespace {
+
+bool is_synthetic(const Settings& settings) {
+  return settings.text("data") == "synthetic";
+}
+
+int64_t synthetic_samples(const Settings& settings, const engine::Job& job) {
+  if (settings.whole("dataset_size") > 0) return settings.whole("dataset_size");
+  constexpr int64_t default_bytes = 16'000'000;
+  constexpr int64_t enough_samples = 16'384;
+  // A power of two, so that evaluation finds a large batch that divides it.
+  const auto fitting = static_cast<uint64_t>(default_bytes / engine::synthetic_sample_bytes(job.model));
+  return std::max(job.global_batch, std::min(enough_samples, static_cast<int64_t>(std::bit_floor(fitting))));
+}
+
+}  // namespace
+
+engine::Model load_model(const std::string& name_or_path, const engine::Variables& overrides) {
+  return engine::read_model(load_document("model", name_or_path), name_or_path, overrides);
+}
+
+engine::Job make_job(const Settings& settings, int devices) {
+  engine::Variables variables;
+  for (const auto& [option, value] : settings.values()) {
+    if (option.starts_with(model_variable_prefix))
+      variables[option.substr(model_variable_prefix.size())] = std::get<int64_t>(value);
+  }
+  return {
+      .model = load_model(settings.text("model"), variables),
+      .devices = devices,
+      .global_batch = settings.batch() * (settings.holds_global_batch() ? 1 : devices),
+      .seed = static_cast<uint64_t>(settings.whole("seed")),
+      .optimizer = settings.choice<engine::Optimizer>("optimizer"),
+      .rate = static_cast<float>(settings.real("rate")),
+      .momentum = static_cast<float>(settings.real("momentum")),
+      .l2 = static_cast<float>(settings.real("l2")),
+      .fused_l2 = settings.flag("fused_l2"),
+      .aggregation = settings.choice<engine::Aggregation>("aggregation"),
+      .overlap = settings.flag("overlap"),
+      .bucket_bytes = static_cast<int64_t>(settings.real("bucket_mb") * 1e6),
+      .tables = settings.choice<engine::TablePlacement>("embedding"),
+      .prefetch = static_cast<int>(settings.whole("prefetch")),
+      .summary_every = settings.whole("summary_every"),
+      .histograms = settings.choice<engine::Histograms>("histograms"),
+      .background_summaries = settings.flag("background_summaries"),
+  };
+}
+
+double data_bytes(const Settings& settings, const engine::Job& job) {
+  if (!is_synthetic(settings)) return 0;
+  return static_cast<double>(engine::synthetic_sample_bytes(job.model)) *
+         static_cast<double>(synthetic_samples(settings, job)) * (settings.flag("evaluate") ? 2 : 1);
+}
+
+void DataStore::prepare(const Settings& settings, const engine::Job& job) {
+  if (is_synthetic(settings)) return;
+  get(settings, job, engine::Split::train);
+  if (settings.flag("evaluate")) get(settings, job, engine::Split::test);
+}
+
+std::shared_ptr<const engine::Dataset> DataStore::get(const Settings& settings, const engine::Job& job,
+                                                      engine::Split split) {
+  const engine::Model& model = job.model;
+  if (is_synthetic(settings))
+    return engine::make_synthetic_data(model, synthetic_samples(settings, job), job.seed, split);
+  // Files are checked against a model, so the key has all that can vary about its ends.
+  auto& data = from_files_[fmt::format("{}\n{}\n{}\n{}\n{}", settings.text("data"), static_cast<int>(split),
+                                       settings.text("model"), engine::to_string(model.layers[0].shape),
+                                       engine::to_string(model.output()))];
+  if (!data) data = engine::read_idx_data(model, settings.text("data"), split);
+  return data;
+}
+
+}  // namespace scalescope::scenarios

@@ -1,0 +1,105 @@
+#include "tests/cli/program.h"
+
+namespace scalescope::cli {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string tiny =
+    "run data-parallel --backend cpu --set model.width=2 --set global_batch=5 --set dataset_size=16 ";
+
+class Commands : public ProgramTest {};
+
+TEST_F(Commands, RunPrintsOnlyJsonWhenAskedAndNumbersItsFolders) {
+  const Result result = program(tiny + "--devices 1,2 --set steps=3,4 --json -");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(result.json(), read_json_file(folder.path() / "results/data-parallel-1/report.json"));
+  EXPECT_EQ(result.json()["runs"][3]["name"], "devices=2 steps=4");
+  EXPECT_THAT(result.err, HasSubstr("[4/4] devices=2 steps=4"));
+  EXPECT_THAT(program(tiny + "--devices 1").out, HasSubstr("results/data-parallel-2"));
+}
+
+TEST_F(Commands, ExplainingARunsTraceGivesItsLedger) {
+  const Json run = program(tiny + "--devices 2 --out here --json -").json()["runs"][0];
+  const Json explained =
+      program("explain here/" + run["trace"].get<std::string>() + " --json -").json()["runs"][0];
+  EXPECT_EQ(explained["ledger"], run["ledger"]);
+  EXPECT_EQ(explained["source"], "cpu");
+}
+
+TEST_F(Commands, MoreDevicesThanCoresIsCalledContention) {
+  const Result result =
+      shell("taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') \"$S\" " + tiny + "--devices 2");
+  EXPECT_THAT(result.err, HasSubstr("contention"));
+  EXPECT_THAT(result.out, HasSubstr("contention"));
+}
+
+TEST_F(Commands, BadInputExitsWithTwoBeforeAnyWork) {
+  folder.write("empty.json", "");
+  for (const auto& [arguments, message] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"", "a command is needed"},
+           {"explian x", "the nearest is 'explain'"},
+           {"run small-bach", "the nearest is 'small-batch'"},
+           {"run small-batch --device 2", "the nearest is '--devices'"},
+           {"run small-batch --fix larger", "the nearest is 'larger-batch'"},
+           {"run small-batch --set steps", "--set takes KEY=VALUE"},
+           {"run small-batch --set model=unt", "the nearest is 'unet'"},
+           {"run small-batch --set model.side=20", "shape mismatch"},
+           {"run small-batch --devices 1,4", "use a batch of 4 or more, or at most 2 devices"},
+           {"run small-batch --repeat 0", "the nearest is 1"},
+           {"run small-batch --backend gpu", "unknown back end 'gpu'"},
+           {"run small-batch --json missing/x.json", "folder that does not exist"},
+           {"run cpu-embedding --set model.rows=2e9", "the nearest that fits is model.rows="},
+           {"run data-parallel --set data=nowhere", "has no file like train-images"},
+           {"run empty.json", "is empty"},
+           {"explain missing.json", "missing.json"},
+           {"explain empty.json --json empty.json", "is one of the inputs"},
+       }) {
+    const Result result = program(arguments);
+    EXPECT_EQ(result.status, 2) << arguments;
+    EXPECT_THAT(result.err, HasSubstr(message)) << arguments;
+    EXPECT_EQ(result.out, "") << arguments;
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder.path() / "results"));
+}
+
+TEST_F(Commands, EarlierResultsAreNeverOverwritten) {
+  ASSERT_EQ(program(tiny + "--devices 1 --out here --json here/copy.json").status, 0);
+  const Result again = program(tiny + "--devices 2 --out here");
+  EXPECT_EQ(again.status, 2);
+  EXPECT_EQ(read_json_file(folder.path() / "here/report.json"),
+            read_json_file(folder.path() / "here/copy.json"));
+}
+
+// A limit on file sizes stands in for the disk: the second run's trace passes it, the first's does not.
+TEST_F(Commands, AFullDiskIsAnErrorThatLeavesWholeFiles) {
+  const Result result = shell("ulimit -f 100; \"$S\" " + tiny + "--devices 1 --set steps=2,1000 --out here");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("cannot write 'here/2-devices-1-steps-1000.scope'"));
+  EXPECT_EQ(read_json_file(folder.path() / "here/report.json")["runs"].size(), 1);
+  EXPECT_EQ(shell("ls here").out, "1-devices-1-steps-2.scope\nreport.json\n");
+  EXPECT_EQ(program("list >/dev/full").status, 1);
+}
+
+TEST_F(Commands, CtrlCKeepsTheFinishedRuns) {
+  const Result result = shell("mkfifo progress; \"$S\" " + tiny +
+                              "--devices 1 --set steps=2,20000 --json - 2>progress &\n"
+                              "{ read -r first_run; kill -INT $!; cat >&2; } <progress; wait $!");
+  EXPECT_EQ(result.status, 130) << result.err;
+  EXPECT_EQ(result.json()["interrupted"], true);
+  EXPECT_EQ(result.json()["runs"].size(), 1);
+}
+
+TEST_F(Commands, ListNamesScenariosAndModels) {
+  EXPECT_THAT(program("list").out,
+              testing::AllOf(HasSubstr("tower-alternation"), HasSubstr("421,642 parameters")));
+  EXPECT_EQ(program("list --json -").json()["scenarios"][0]["name"], "cpu-embedding");
+}
+
+TEST(ShellWord, KeepsTextAsText) {
+  EXPECT_EQ(shell_word("results/a-1"), "results/a-1");
+  EXPECT_EQ(shell_word("it's $(here)"), R"('it'\''s $(here)')");
+}
+
+}  // namespace
+}  // namespace scalescope::cli
