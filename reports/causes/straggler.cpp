@@ -34,34 +34,43 @@ constexpr std::array<std::pair<Bucket, std::string_view>, 6> reasons_for_latenes
     {Bucket::unknown, "idle for no recorded reason"},
 }};
 
-using StepBuckets = std::vector<PerBucket<double>>;
+/// A device's unclaimed time. Of its waiting, only that inside collectives counts.
+struct Habits {
+  PerBucket<double> mean_ns;     // Per step.
+  std::vector<double> waits_ns;  // By step.
+};
 
-/// A device's unclaimed time by step. Its peer_wait is only that inside collectives.
-StepBuckets unclaimed_by_step(const Charge& charge, size_t device, size_t steps) {
-  StepBuckets ns(steps);
+Habits habits_of(const Charge& charge, size_t device, size_t steps) {
+  Habits habits{.waits_ns = std::vector<double>(steps)};
   const std::vector<Segment>& segments = charge.ledger().devices()[device].segments;
   for (size_t index = 0; index < segments.size() && segments[index].step < steps; ++index) {
     const Segment& segment = segments[index];
     if (segment.bucket == Bucket::peer_wait && segment.idle()) continue;
-    ns[segment.step][segment.bucket] += static_cast<double>(charge.unclaimed_ns(device, index));
+    const auto ns = static_cast<double>(charge.unclaimed_ns(device, index));
+    habits.mean_ns[segment.bucket] += ns / static_cast<double>(steps);
+    if (segment.bucket == Bucket::peer_wait) habits.waits_ns[segment.step] += ns;
   }
-  return ns;
+  return habits;
 }
 
-/// Replaces each device's time by its excess over the median of the other devices.
-void subtract_median_of_others(std::vector<StepBuckets>& devices) {
+/// Leaves each device's excess over the others: over their median for the whole run, so that ranks which
+/// are late in turn cancel, and over their mean for single steps.
+void subtract_the_others(std::vector<Habits>& devices) {
   std::vector<double> sorted(devices.size());
   const size_t middle = (devices.size() - 1) / 2;
-  for (size_t step = 0; step < devices.front().size(); ++step) {
-    for (const Bucket bucket : all_buckets) {
-      std::ranges::transform(devices, sorted.begin(),
-                             [&](const auto& device) { return device[step][bucket]; });
-      std::ranges::sort(sorted);
-      for (StepBuckets& device : devices) {
-        double& ns = device[step][bucket];
-        ns -= sorted[ns > sorted[middle] ? middle : middle + 1];
-      }
+  for (const Bucket bucket : all_buckets) {
+    std::ranges::transform(devices, sorted.begin(), [&](const Habits& each) { return each.mean_ns[bucket]; });
+    std::ranges::sort(sorted);
+    for (Habits& device : devices) {
+      double& ns = device.mean_ns[bucket];
+      ns -= sorted[ns > sorted[middle] ? middle : middle + 1];
     }
+  }
+  const auto others = static_cast<double>(devices.size() - 1);
+  for (size_t step = 0; step < devices.front().waits_ns.size(); ++step) {
+    double sum_ns = 0;
+    for (const Habits& device : devices) sum_ns += device.waits_ns[step];
+    for (Habits& device : devices) device.waits_ns[step] -= (sum_ns - device.waits_ns[step]) / others;
   }
 }
 
@@ -73,26 +82,19 @@ struct Lateness {
 };
 
 /// A late device is one that waits less than the others do, step after step.
-std::optional<Lateness> lateness_of(const Ledger& ledger, size_t device, const StepBuckets& excess) {
-  Lateness late{.device = device};
-  std::vector<double> late_ns;
-  for (const PerBucket<double>& step : excess) {
-    late_ns.push_back(-step[Bucket::peer_wait]);
-    for (const Bucket each : all_buckets)
-      late.excess_ns[each] += step[each] / static_cast<double>(excess.size());
-  }
-  late.ns = mean(late_ns);
-  late.reason =
-      std::ranges::max(reasons_for_lateness, {}, [&](auto why) { return late.excess_ns[why.first]; });
-
+std::optional<Lateness> lateness_of(const Ledger& ledger, size_t device, const Habits& excess) {
   const LedgerRow& row = ledger.devices()[device].totals;
   const double floor_ns = min_finding_share * ns_per_step(row).sum();
-  if (row.recorded.collective == 0 || late.ns < floor_ns || late.ns - margin95(late_ns) < floor_ns / 2)
-    return {};
+  const double late_ns = -excess.mean_ns[Bucket::peer_wait];
+  if (row.recorded.collective == 0 || late_ns < floor_ns) return {};
+  if (late_ns - margin95(excess.waits_ns) < floor_ns / 2) return {};
+
+  const auto reason =
+      std::ranges::max(reasons_for_lateness, {}, [&](auto why) { return excess.mean_ns[why.first]; });
   // The same work takes longer on a busier core. That is the machine's noise, not the job's fault.
-  const Bucket why = late.reason.first;
-  if (ledger.trace().info().source == Source::cpu && why != Bucket::input && why != Bucket::host) return {};
-  return late;
+  const bool noise = reason.first != Bucket::input && reason.first != Bucket::host;
+  if (noise && ledger.trace().info().source == Source::cpu) return {};
+  return Lateness{device, late_ns, excess.mean_ns, reason};
 }
 
 std::vector<Lateness> find_late_devices(const Charge& charge) {
@@ -101,11 +103,11 @@ std::vector<Lateness> find_late_devices(const Charge& charge) {
   for (const DeviceLedger& device : devices) steps = std::min(steps, device.totals.steps);
   if (devices.size() < 2 || steps < min_straggler_steps) return {};
 
-  std::vector<StepBuckets> excess(devices.size());
+  std::vector<Habits> excess(devices.size());
   for (size_t device = 0; device < devices.size(); ++device) {
-    excess[device] = unclaimed_by_step(charge, device, static_cast<size_t>(steps));
+    excess[device] = habits_of(charge, device, static_cast<size_t>(steps));
   }
-  subtract_median_of_others(excess);
+  subtract_the_others(excess);
   std::vector<Lateness> late;
   for (size_t device = 0; device < devices.size(); ++device) {
     if (const auto each = lateness_of(charge.ledger(), device, excess[device])) late.push_back(*each);

@@ -126,7 +126,7 @@ void write_scaling_account(Screen& screen, const Run& run) {
   std::string text = run.source == Source::cpu ? "Devices lost" : "GPUs lost";
   for (const Bucket bucket : buckets) text += fmt::format("   {} {:.2f}", name_of(bucket), lost[bucket]);
   screen.paragraph(buckets.empty() ? text + "   none" : text, 0, 2);
-  screen.paragraph(fmt::format("against {}, with {}", printable(run.scaling->baseline),
+  screen.paragraph(fmt::format("against {}, with {}", fitted(run.scaling->baseline, 50),
                                held[static_cast<size_t>(run.scaling->held)]),
                    2);
 }

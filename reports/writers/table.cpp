@@ -13,7 +13,7 @@
 namespace scalescope::reports {
 namespace {
 
-constexpr size_t max_table_rows = 12;
+constexpr size_t max_table_rows = 10;
 constexpr size_t max_fixes_shown = 5;
 constexpr size_t max_failures_shown = 3;
 constexpr size_t max_reported_shown = 6;
