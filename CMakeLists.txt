@@ -7,6 +7,7 @@ set(SCALESCOPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as threa
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(support)
 add_subdirectory(trace)
