@@ -86,16 +86,18 @@ class Stepper {
   float inverse_correction2_;
 };
 
-/// The first bin whose limit exceeds x, or the last. The search takes the same path for every x, so it
-/// has no branch to mispredict and no threads that diverge.
-SCALESCOPE_ELEMENTWISE int32_t histogram_bin(float x, const float* limits, int32_t bins) {
-  int32_t first = 0;
+/// For each of `Count` elements, the first bin whose limit exceeds it, or the last. The search takes the
+/// same path for every element, so it has no branch to mispredict and no threads that diverge. A core
+/// searches for several at once, to overlap their loads.
+template <int Count>
+SCALESCOPE_ELEMENTWISE void find_bins(const float* x, const float* limits, int32_t bins, int32_t* found) {
+  for (int i = 0; i < Count; ++i) found[i] = 0;
   for (int32_t candidates = bins; candidates > 1;) {
     const int32_t half = candidates / 2;
-    first += half * static_cast<int32_t>(!(x < limits[first + half - 1]));
+    const float* middle = limits + half - 1;
+    for (int i = 0; i < Count; ++i) found[i] += half & -static_cast<int32_t>(!(x[i] < middle[found[i]]));
     candidates -= half;
   }
-  return first;
 }
 
 }  // namespace scalescope::engine

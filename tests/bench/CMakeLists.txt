@@ -1,1 +1,3 @@
 scalescope_benchmark(import SOURCES import_bench.cpp LINK scalescope_import_samples)
+scalescope_benchmark(host_probe SOURCES host_probe_bench.cpp LINK scalescope_host_probe)
+scalescope_benchmark(kernels SOURCES kernels_bench.cpp LINK scalescope_kernels fmt::fmt)

@@ -1,5 +1,5 @@
 scalescope_library(kernels
-  SOURCES host_memory.cpp kernel.cpp
+  SOURCES few_rows.cpp host_memory.cpp kernel.cpp
           loops/batch_norm.cpp loops/convolution.cpp loops/dense.cpp loops/elementwise.cpp loops/layout.cpp
           loops/loss.cpp loops/optimizer.cpp loops/pooling.cpp loops/statistics.cpp
   PUBLIC scalescope_plan
@@ -10,4 +10,12 @@ target_compile_options(scalescope_kernels PRIVATE
   -fno-math-errno -fno-trapping-math -ffp-contract=fast -fopenmp-simd)
 if(NOT SCALESCOPE_SANITIZE)
   target_compile_options(scalescope_kernels PRIVATE -O3)
+endif()
+
+if(SCALESCOPE_ONEDNN)
+  scalescope_library(onednn
+    SOURCES onednn/batch_norm.cpp onednn/convolution.cpp onednn/dense.cpp onednn/pipeline.cpp
+    PRIVATE scalescope_kernels external::dnnl OpenMP::OpenMP_CXX)
+  target_link_libraries(scalescope_kernels PRIVATE scalescope_onednn)
+  target_compile_definitions(scalescope_kernels PRIVATE SCALESCOPE_ONEDNN)
 endif()

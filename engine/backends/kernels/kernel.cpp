@@ -9,12 +9,29 @@
 #include <variant>
 
 #include "engine/backends/kernels/loops/loops.h"
+#ifdef SCALESCOPE_ONEDNN
+#include "engine/backends/kernels/few_rows.h"
+#include "engine/backends/kernels/onednn/onednn.h"
+#endif
 
 namespace scalescope::engine {
 namespace {
 
 template <class Operation>
 Kernel kernel_for(const Operation& op, [[maybe_unused]] CpuKernels kernels) {
+#ifdef SCALESCOPE_ONEDNN
+  if constexpr (requires { few_rows::run(op, std::declval<MemoryView>()); }) {
+    if (kernels == CpuKernels::fastest && few_rows::suits(op.shape)) {
+      return {[op](const MemoryView& memory, std::byte*) { few_rows::run(op, memory); }};
+    }
+  }
+  if constexpr (requires { onednn::prepare(op); }) {
+    if (kernels == CpuKernels::fastest) {
+      const onednn::OneThread one_thread;
+      return onednn::prepare(op);
+    }
+  }
+#endif
   return {[op](const MemoryView& memory, std::byte*) { loops::run(op, memory); }};
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -46,6 +47,15 @@ struct RunningMoments {
   }
 };
 
+template <int Group>
+void count_bins(const float* x, int64_t count, const float* limits, int32_t bins, int32_t* counts) {
+  std::array<int32_t, Group> found;
+  for (int64_t i = 0; i < count; i += Group) {
+    find_bins<Group>(x + i, limits, bins, found.data());
+    for (const int32_t bin : found) ++counts[bin];
+  }
+}
+
 }  // namespace
 
 SCALESCOPE_VECTORIZED double dot(const float* x, const float* y, int64_t count) {
@@ -77,13 +87,16 @@ SCALESCOPE_VECTORIZED void run(const Statistics& op, const MemoryView& memory) {
   std::memcpy(memory.address(op.result), &result, sizeof(result));
 }
 
-void run(const Histogram& op, const MemoryView& memory) {
+SCALESCOPE_VECTORIZED void run(const Histogram& op, const MemoryView& memory) {
+  constexpr int searches = 32;
   const float* x = memory.floats(op.x);
   const float* limits = memory.floats(op.limits);
   const auto bins = static_cast<int32_t>(op.counts.count);
   int32_t* counts = memory.ints(op.counts);
   std::fill_n(counts, bins, 0);
-  for (int64_t i = 0; i < op.x.count; ++i) ++counts[histogram_bin(x[i], limits, bins)];
+  const int64_t grouped = op.x.count / searches * searches;
+  count_bins<searches>(x, grouped, limits, bins, counts);
+  count_bins<1>(x + grouped, op.x.count - grouped, limits, bins, counts);
 }
 
 }  // namespace scalescope::engine::loops
