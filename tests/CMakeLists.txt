@@ -37,6 +37,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(trace)
+add_subdirectory(probes/host)
 add_subdirectory(probes/import)
 add_subdirectory(reports)
 add_subdirectory(engine)

@@ -5,3 +5,4 @@ scalescope_test(training
   SOURCES summary_test.cpp training_test.cpp
   LINK scalescope_cpu scalescope_training
   LABEL sanitized)
+add_subdirectory(backends)

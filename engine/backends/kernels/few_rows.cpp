@@ -96,7 +96,7 @@ void combine_rows(const float* from, int64_t terms, float* to, int64_t width, bo
 }  // namespace
 
 bool suits(const DenseShape& shape) {
-  constexpr int64_t max_rows = 32;
+  constexpr int64_t max_rows = 16;     // Past this, the rows evict each other from the cache.
   constexpr int64_t min_inputs = 256;  // Below this, adding up the lanes takes a large share.
   return shape.rows <= max_rows && shape.inputs >= min_inputs && shape.inputs % line == 0 &&
          shape.outputs % panel == 0;

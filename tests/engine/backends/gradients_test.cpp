@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <random>
+
+#include "tests/engine/backends/layers.h"
+#include "tests/engine/backends/rig.h"
+
+namespace scalescope::engine::test {
+namespace {
+
+SCALESCOPE_ON_EACH_BACKEND(Gradients);
+
+constexpr float grid_spacing = 0.02F;
+
+/// All different, and half a spacing away from 0 and 1, so that a small nudge crosses no kink.
+Floats shuffled_grid(uint64_t seed, int64_t count) {
+  const int64_t middle = count / 2;
+  Floats values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = (static_cast<float>(i - middle) + 0.5F) * grid_spacing;
+  std::shuffle(values.begin(), values.end(), std::mt19937_64(seed));
+  return values;
+}
+
+/// The slope of dy . y along one element.
+double finite_difference(Rig& rig, const LayerOperands& operands, const Span& element) {
+  constexpr float nudge = 0.4F * grid_spacing;
+  const Floats dy = rig.read(operands.dy);
+  const float start = rig.read(element).front();
+  const auto objective_at = [&](float value) {
+    rig.session().write(element, &value);
+    rig.run();
+    const Floats y = rig.read(operands.y);
+    return std::inner_product(y.begin(), y.end(), dy.begin(), 0.0, std::plus<>(), std::multiplies<double>());
+  };
+  const double rise = objective_at(start + nudge) - objective_at(start - nudge);
+  objective_at(start);
+  return rise / (2 * nudge);
+}
+
+void expect_finite_differences(const BackendCase& backend, const Layer& layer) {
+  Rig rig(backend);
+  const LayerOperands operands = add_layer(rig, layer, shuffled_grid);
+  rig.run();
+  for (size_t input = 0; input < operands.x.size(); ++input) {
+    const Floats gradient = rig.read(operands.dx[input]);
+    for (int64_t i = 0; i < std::ssize(gradient); i += 1 + std::ssize(gradient) / 11) {
+      EXPECT_NEAR(gradient[i], finite_difference(rig, operands, operands.x[input].part(i, 1)),
+                  0.01 * (0.5 + std::abs(gradient[i])))
+          << layer.name << ", input " << input << ", element " << i;
+    }
+  }
+}
+
+void expect_reference_results(const BackendCase& backend, const Layer& layer) {
+  SCOPED_TRACE(layer.name);
+  constexpr float tolerance = 2e-4F;
+  Rig rig(backend);
+  Rig reference(reference_backend());
+  const LayerOperands operands = add_layer(rig, layer, random_floats);
+  add_layer(reference, layer, random_floats);
+  rig.run(2);  // The second step would show a result that is added to, and not overwritten.
+  reference.run();
+  EXPECT_THAT(rig.read(operands.y), near(reference.read(operands.y), tolerance));
+  for (const Span& dx : operands.dx) EXPECT_THAT(rig.read(dx), near(reference.read(dx), tolerance));
+}
+
+TEST_P(Gradients, AgreeWithFiniteDifferences) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    for (const Layer& layer : random_layers(seed, 3)) expect_finite_differences(GetParam(), layer);
+  }
+}
+
+TEST_P(Gradients, AgreeWithTheReferenceInWiderLayers) {
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    for (const Layer& layer : random_layers(seed, 40)) expect_reference_results(GetParam(), layer);
+  }
+}
+
+TEST_P(Gradients, AgreeWithTheReferenceInWideDenseLayersAtSmallBatches) {
+  for (const int64_t rows : {1, 2, 3, 4, 5, 7, 16, 33}) {
+    SCOPED_TRACE(rows);
+    expect_reference_results(GetParam(), dense_layer({rows, 272, 24}, rows % 2 == 0));
+  }
+}
+
+}  // namespace
+}  // namespace scalescope::engine::test

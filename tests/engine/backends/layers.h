@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tests/engine/backends/rig.h"
+
+namespace scalescope::engine::test {
+
+/// A layer's operands: its inputs and parameters, and their gradients in the same order.
+struct LayerOperands {
+  std::vector<Span> x, dx;
+  Span y, dy;
+};
+
+/// A differentiable function of some tensors, as the launches of its two passes.
+struct Layer {
+  std::string name;
+  std::vector<int64_t> input_counts;
+  int64_t output_count = 0;
+  std::function<void(Rig&, const LayerOperands&)> launch;
+};
+
+/// One layer of each kind, in shapes drawn from the seed, with at most `max_channels` channels.
+std::vector<Layer> random_layers(uint64_t seed, int64_t max_channels);
+Layer dense_layer(const DenseShape& shape, bool bias);
+
+/// Adds both passes to the rig's step. `values(seed, count)` makes the inputs.
+LayerOperands add_layer(Rig& rig, const Layer& layer, const std::function<Floats(uint64_t, int64_t)>& values);
+
+}  // namespace scalescope::engine::test

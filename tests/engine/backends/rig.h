@@ -1,0 +1,97 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/backends/backend.h"
+
+namespace scalescope::engine::test {
+
+using Floats = std::vector<float>;
+using Ints = std::vector<int32_t>;
+
+struct BackendCase {
+  std::string name;
+  std::function<std::unique_ptr<Backend>()> make;
+};
+
+BackendCase reference_backend();
+/// Every back end that does arithmetic. One that is added here gets the whole suite.
+std::vector<BackendCase> all_backends();
+
+/// A fixture whose tests run once on each back end.
+using OnEachBackend = testing::TestWithParam<BackendCase>;
+#define SCALESCOPE_ON_EACH_BACKEND(Suite)                                      \
+  using Suite = OnEachBackend;                                                 \
+  INSTANTIATE_TEST_SUITE_P(Backends, Suite, testing::ValuesIn(all_backends()), \
+                           [](const auto& each) { return each.param.name; })
+
+Floats random_floats(uint64_t seed, int64_t count);
+testing::Matcher<Floats> near(const Floats& expected, float tolerance = 1e-5F);
+
+/// Builds a plan by hand and runs it. Device d starts with one stream, numbered d, and with one thread for
+/// each device or one for all. The first call of session() closes the plan.
+class Rig : private HostServices {
+ public:
+  explicit Rig(const BackendCase& backend, int devices = 1, int threads = 1);
+
+  Span buffer(Buffer description);
+  Span floats(const Floats& values, int device = 0);
+  Span ints(const Ints& values);
+  /// Full of NaN, so that an element that is read first or never written shows.
+  Span result(int64_t count, int device = 0);
+  StreamId stream(int device = 0);
+  EventId event() { return plan.events++; }
+  SemaphoreId semaphore(int tokens = 0);
+
+  /// Adds to the phase that runs in every step.
+  void issue(const Commands& commands, int rank = 0);
+  void launch(const Op& op) { issue({Launch{0, op}}); }
+
+  Session& session();
+  void run(int64_t steps = 1) { session().run(steps, SliceKind::step); }
+  Floats read(const Span& span) { return read_as<float>(span); }
+  Ints read_ints(const Span& span) { return read_as<int32_t>(span); }
+  /// Launches the operation, runs a step, and reads the span.
+  Floats evaluate(const Op& op, const Span& span);
+
+  Plan plan;
+  SessionOptions options;
+  std::function<void(const LoadBatch&, const MemoryView&)> on_load;
+  std::function<void(const WriteSummaries&, const MemoryView&)> on_write;
+
+ private:
+  void load_batch(const LoadBatch& task, const MemoryView& memory) override { on_load(task, memory); }
+  void write_summaries(const WriteSummaries& task, const MemoryView& memory) override {
+    on_write(task, memory);
+  }
+
+  template <class Element>
+  std::vector<Element> read_as(const Span& span) {
+    std::vector<Element> values(span.count);
+    session().read(span, values.data());
+    return values;
+  }
+
+  std::vector<std::pair<Span, Ints>> initial_ints_;
+  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Session> session_;
+};
+
+/// Two devices with a thread each. Each step, rank r takes a batch from a loader through two slots, copies
+/// it in, doubles it, and all-reduces it on a second stream into totals[r], which it adds up. The loader
+/// gives batch n the value n + 1.
+struct PipelineRig : Rig {
+  explicit PipelineRig(const BackendCase& backend);
+
+  static constexpr int64_t batch_size = 5;
+  std::vector<Span> totals;
+};
+
+}  // namespace scalescope::engine::test
