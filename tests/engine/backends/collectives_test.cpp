@@ -5,6 +5,7 @@
 namespace scalescope::engine::test {
 namespace {
 
+using Collectives = OnEachBackend;
 SCALESCOPE_ON_EACH_BACKEND(Collectives);
 
 TEST_P(Collectives, AllReduceGivesEveryDeviceTheSameBits) {

@@ -8,6 +8,7 @@
 namespace scalescope::engine::test {
 namespace {
 
+using Failures = OnEachBackend;
 SCALESCOPE_ON_EACH_BACKEND(Failures);
 
 auto throws_run_error(const std::string& text) {
@@ -26,7 +27,7 @@ TEST_P(Failures, AFailedKernelReleasesARankInACollective) {
 
 TEST_P(Failures, AFailedLoaderReleasesTheRanksThatAwaitIt) {
   PipelineRig rig(GetParam());
-  rig.on_load = [](const LoadBatch&, const MemoryView& memory) {
+  rig.services.on_load = [](const LoadBatch&, const MemoryView& memory) {
     if (memory.iteration() == 5) throw std::runtime_error("the disk is gone");
   };
   EXPECT_THAT([&] { rig.run(10); }, throws_run_error("failed in 'load': the disk is gone"));
@@ -36,7 +37,7 @@ TEST_P(Failures, FinishReportsALoopThatFailsWhileItDrains) {
   Rig rig(GetParam());
   const SemaphoreId pending = rig.semaphore(1);
   std::atomic<bool> steps_done = false;
-  rig.on_write = [&](const WriteSummaries&, const MemoryView&) {
+  rig.services.on_write = [&](const WriteSummaries&, const MemoryView&) {
     steps_done.wait(false);
     throw RunError("the disk is full");
   };

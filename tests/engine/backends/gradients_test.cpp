@@ -10,6 +10,7 @@
 namespace scalescope::engine::test {
 namespace {
 
+using Gradients = OnEachBackend;
 SCALESCOPE_ON_EACH_BACKEND(Gradients);
 
 constexpr float grid_spacing = 0.02F;

@@ -8,6 +8,7 @@
 namespace scalescope::engine::test {
 namespace {
 
+using Ops = OnEachBackend;
 SCALESCOPE_ON_EACH_BACKEND(Ops);
 
 Floats one_to_nine() {

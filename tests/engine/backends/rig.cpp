@@ -76,7 +76,7 @@ void Rig::issue(const Commands& commands, int rank) {
 
 Session& Rig::session() {
   if (!session_) {
-    session_ = backend_->open(plan, *this, options);
+    session_ = backend_->open(plan, services, options);
     for (const auto& [span, values] : initial_ints_) session_->write(span, values.data());
   }
   return *session_;
@@ -90,7 +90,7 @@ Floats Rig::evaluate(const Op& op, const Span& span) {
 
 PipelineRig::PipelineRig(const BackendCase& backend) : Rig(backend, 2, 2) {
   plan.global_batch = 2 * batch_size;
-  on_load = [](const LoadBatch& task, const MemoryView& memory) {
+  services.on_load = [](const LoadBatch& task, const MemoryView& memory) {
     std::fill_n(memory.floats(task.labels), batch_size, static_cast<float>(memory.iteration() + 1));
   };
   for (int rank = 0; rank < 2; ++rank) {

@@ -28,16 +28,25 @@ std::vector<BackendCase> all_backends();
 /// A fixture whose tests run once on each back end.
 using OnEachBackend = testing::TestWithParam<BackendCase>;
 #define SCALESCOPE_ON_EACH_BACKEND(Suite)                                      \
-  using Suite = OnEachBackend;                                                 \
   INSTANTIATE_TEST_SUITE_P(Backends, Suite, testing::ValuesIn(all_backends()), \
                            [](const auto& each) { return each.param.name; })
 
 Floats random_floats(uint64_t seed, int64_t count);
 testing::Matcher<Floats> near(const Floats& expected, float tolerance = 1e-5F);
 
+struct FakeServices : HostServices {
+  void load_batch(const LoadBatch& task, const MemoryView& memory) override { on_load(task, memory); }
+  void write_summaries(const WriteSummaries& task, const MemoryView& memory) override {
+    on_write(task, memory);
+  }
+
+  std::function<void(const LoadBatch&, const MemoryView&)> on_load;
+  std::function<void(const WriteSummaries&, const MemoryView&)> on_write;
+};
+
 /// Builds a plan by hand and runs it. Device d starts with one stream, numbered d, and with one thread for
 /// each device or one for all. The first call of session() closes the plan.
-class Rig : private HostServices {
+class Rig {
  public:
   explicit Rig(const BackendCase& backend, int devices = 1, int threads = 1);
 
@@ -63,15 +72,9 @@ class Rig : private HostServices {
 
   Plan plan;
   SessionOptions options;
-  std::function<void(const LoadBatch&, const MemoryView&)> on_load;
-  std::function<void(const WriteSummaries&, const MemoryView&)> on_write;
+  FakeServices services;
 
  private:
-  void load_batch(const LoadBatch& task, const MemoryView& memory) override { on_load(task, memory); }
-  void write_summaries(const WriteSummaries& task, const MemoryView& memory) override {
-    on_write(task, memory);
-  }
-
   template <class Element>
   std::vector<Element> read_as(const Span& span) {
     std::vector<Element> values(span.count);

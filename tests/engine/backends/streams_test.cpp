@@ -5,6 +5,7 @@
 namespace scalescope::engine::test {
 namespace {
 
+using Streams = OnEachBackend;
 SCALESCOPE_ON_EACH_BACKEND(Streams);
 
 /// Holds stream 0 in a collective until rank 0 has issued `open`. A back end that blocks where it must not
@@ -83,7 +84,7 @@ TEST_P(Streams, APipelineKeepsItsOrderAcrossRuns) {
 TEST_P(Streams, APhaseRunsWhenDueAndFinishDrainsAChainOfLoops) {
   Rig rig(GetParam());
   std::vector<int64_t> written;
-  rig.on_write = [&](const WriteSummaries&, const MemoryView& memory) {
+  rig.services.on_write = [&](const WriteSummaries&, const MemoryView& memory) {
     written.push_back(memory.iteration());
   };
   const SemaphoreId first = rig.semaphore();

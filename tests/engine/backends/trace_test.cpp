@@ -8,6 +8,7 @@
 namespace scalescope::engine::test {
 namespace {
 
+using Traces = OnEachBackend;
 SCALESCOPE_ON_EACH_BACKEND(Traces);
 
 std::vector<SliceId> slices_named(const Trace& trace, std::string_view name) {
