@@ -25,8 +25,9 @@ double mean(std::span<const double> samples) {
 
 double median(std::span<const double> samples) {
   std::vector<double> sorted(samples.begin(), samples.end());
-  std::ranges::sort(sorted);
-  return std::midpoint(sorted[(sorted.size() - 1) / 2], sorted[sorted.size() / 2]);
+  const auto upper = sorted.begin() + std::ssize(sorted) / 2;
+  std::ranges::nth_element(sorted, upper);
+  return sorted.size() % 2 == 1 ? *upper : std::midpoint(*std::max_element(sorted.begin(), upper), *upper);
 }
 
 size_t median_index(std::span<const double> samples) {

@@ -27,6 +27,13 @@ std::string_view hint_for(Bucket bucket, const Run& run) {
                        : " No rank is late consistently.";
 }
 
+std::string_view slowdown_hint(const Run& run) {
+  if (run.scaling->batch_ratio * run.scaling->baseline_devices < run.devices) {
+    return " Each has a smaller batch, and repeats the step's fixed costs.";
+  }
+  return run.source == Source::cpu ? " Cores share caches and memory bandwidth." : "";
+}
+
 std::optional<std::string> unexplained_loss(const RunDigest& digest) {
   PerBucket<double> ns = digest.unclaimed_ns;
   ns[Bucket::compute] = 0;
@@ -45,9 +52,8 @@ std::optional<std::string> scattered_loss(const Run& run) {
   }
   if (run.scaling && run.scaling->speedup < (1 - max_healthy_loss) * run.devices) {
     return fmt::format(
-        "The devices are busy, but their kernels take longer per sample than the baseline's. {}",
-        run.source == Source::cpu ? "Cores share caches and memory bandwidth."
-                                  : "A run at another batch would tell whether it is too small.");
+        "The devices are busy, but their kernels take longer per sample than the baseline's.{}",
+        slowdown_hint(run));
   }
   return {};
 }

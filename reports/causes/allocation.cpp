@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <set>
 
 #include "reports/causes/rules.h"
@@ -37,12 +35,7 @@ Finding find_allocation(Charge& charge) {
     if (!allocates_steadily(charge.ledger().devices()[device])) continue;
     charge.take_from(device, is_allocating, Charge::everything, calls);
   }
-  Finding finding = charge.open_finding(Cause::allocation);
-  cite(finding, calls,
-       fmt::format("The device idles {} a step while the host is in {}.", calls.time(),
-                   calls.top_names(charge.trace())));
-  charge.take_waits_behind(finding);
-  return advised(finding, allocation_advice, charge);
+  return advised(stall_finding(Cause::allocation, calls, charge), allocation_advice, charge);
 }
 
 }  // namespace scalescope::reports

@@ -27,10 +27,14 @@ void Portion::add(const Ledger& ledger, size_t device, const Segment& segment, i
                   .name = slice == no_id ? "" : std::string(ledger.trace().name(slice))};
 }
 
+double Portion::sum_ns() const {
+  double sum = 0;
+  for (const auto& [device, each_ns] : step_ns) sum += each_ns;
+  return sum;
+}
+
 double Portion::ns() const {
-  double sum_ns = 0;
-  for (const auto& [device, each_ns] : step_ns) sum_ns += each_ns;
-  return step_ns.empty() ? 0 : sum_ns / static_cast<double>(step_ns.size());
+  return step_ns.empty() ? 0 : sum_ns() / static_cast<double>(step_ns.size());
 }
 
 std::string Portion::time() const {
@@ -75,7 +79,8 @@ void Charge::take_waits_behind(Finding& finding) {
       direct[device].add(segments[segment].start_ns, segments[segment].end_ns, ns);
     }
     for (size_t index = 0; index < segments.size(); ++index) {
-      if (ledger_.awaited_device(segments[index])) waits.emplace_back(segments[index].end_ns, device, index);
+      if (unclaimed_[device][index] > 0 && ledger_.awaited_device(segments[index]))
+        waits.emplace_back(segments[index].end_ns, device, index);
     }
   }
 
@@ -136,6 +141,15 @@ bool is_host_copy(const Trace& trace, const Segment& segment) {
 
 void cite(Finding& finding, const Portion& portion, std::string text) {
   if (portion) finding.evidence.push_back({std::move(text), portion.longest});
+}
+
+Finding stall_finding(Cause cause, const Portion& idle, Charge& charge) {
+  Finding finding = charge.open_finding(cause);
+  cite(finding, idle,
+       fmt::format("The device idles {} a step while the host is in {}.", idle.time(),
+                   idle.top_names(charge.trace())));
+  charge.take_waits_behind(finding);
+  return finding;
 }
 
 }  // namespace scalescope::reports

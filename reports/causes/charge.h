@@ -24,6 +24,8 @@ struct Portion {
 
   void add(const Ledger& ledger, size_t device, const Segment& segment, int64_t amount_ns);
   explicit operator bool() const { return !step_ns.empty(); }
+  /// Per step, summed over devices.
+  double sum_ns() const;
   /// Per step, averaged over the devices that have a part in it.
   double ns() const;
   /// That as text.
@@ -98,5 +100,9 @@ bool is_host_copy(const Trace& trace, const Segment& segment);
 
 /// Adds a sentence about a portion, unless that is empty.
 void cite(Finding& finding, const Portion& portion, std::string text);
+
+/// For a cause that is simply time in which the host keeps its device idle: the finding, with the waits
+/// that follow from it taken too.
+Finding stall_finding(Cause cause, const Portion& idle, Charge& charge);
 
 }  // namespace scalescope::reports

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "reports/causes/rules.h"
 
 namespace scalescope::reports {
@@ -17,12 +15,7 @@ constexpr Advice input_advice{
 Finding find_input_bound(Charge& charge) {
   const Portion waits =
       charge.take_all([](const Segment& segment) { return segment.bucket == Bucket::input; });
-  Finding finding = charge.open_finding(Cause::input_bound);
-  cite(finding, waits,
-       fmt::format("The device idles {} a step while the host is in {}.", waits.time(),
-                   waits.top_names(charge.trace())));
-  charge.take_waits_behind(finding);
-  return advised(finding, input_advice, charge);
+  return advised(stall_finding(Cause::input_bound, waits, charge), input_advice, charge);
 }
 
 }  // namespace scalescope::reports

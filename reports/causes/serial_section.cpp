@@ -7,6 +7,7 @@
 #include "reports/causes/rules.h"
 #include "reports/causes/tally.h"
 #include "reports/vocabulary.h"
+#include "support/text.h"
 
 namespace scalescope::reports {
 namespace {
@@ -135,7 +136,8 @@ Finding find_serial_section(Charge& charge) {
                    hub.kernels.top_names(charge.trace()), hub.kernels.time()));
   cite(finding, waits, fmt::format("The others wait {} for it.", waits.time()));
   cite(finding, reverse, fmt::format("It waits {} for them.", reverse.time()));
-  cite(finding, copies, fmt::format("Copies to and from it hold a device for {}.", copies.time()));
+  cite(finding, copies,
+       fmt::format("Copies to and from it take {} in all.", format_duration(copies.sum_ns())));
   return advised(finding, serial_section_advice, charge);
 }
 

@@ -37,7 +37,7 @@ double batch_per_device(const Run& run) {
 struct CostLine {
   double fixed_ns = 0;
   double sample_ns = 0;
-  double other_ns = 0;  // What the runs on the fewest devices spend outside kernels and collectives.
+  double other_ns = 0;  // What the run on the fewest devices spends outside kernels.
   int32_t fewest_devices = 0;
 };
 
@@ -149,8 +149,7 @@ Occupancy measure_occupancy(const Ledger& ledger) {
     }
   }
   if (!empty) return {};
-  return {.empty_share = empty.ns() * static_cast<double>(empty.step_ns.size()) / compute_ns,
-          .example = empty.longest};
+  return {.empty_share = empty.sum_ns() / compute_ns, .example = empty.longest};
 }
 
 std::optional<Finding> find_small_batch(RunDigest& digest, std::span<const RunDigest* const> siblings) {

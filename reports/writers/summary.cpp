@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <vector>
 
 #include "reports/phrases.h"
@@ -49,9 +50,9 @@ void write_heading(Screen& screen, const Report& report, const Run& run) {
 std::string culprit_names(const Run& run, const Finding& finding) {
   const size_t count = finding.culprits.size();
   if (count > 1 && count == run.ledger.size()) return fmt::format("all {}s", device_noun(run.source));
-  std::vector<std::string> names;
-  for (size_t index = 0; index < std::min(count, max_culprits_named); ++index) {
-    names.push_back(device_name(run.source, run.ledger[finding.culprits[index]]));
+  std::vector<std::string> names(std::min(count, max_culprits_named));
+  for (size_t index = 0; index < names.size(); ++index) {
+    names[index] = device_name(run.source, run.ledger[finding.culprits[index]]);
   }
   return join(names, ", ") + (count > names.size() ? fmt::format(" and {} more", count - names.size()) : "");
 }
@@ -65,11 +66,16 @@ std::string scaling_sentence(const Run& run) {
   const Bucket worst =
       std::ranges::max(all_buckets, {}, [&](Bucket each) { return scaling.lost_devices[each]; });
   std::string phrase(loss_phrases[worst]);
-  if (worst == Bucket::peer_wait && !run.findings.empty()) {
+  double part = scaling.lost_devices[worst];
+  if (worst == Bucket::peer_wait && !run.findings.empty() && run.findings.front().culprits.size() == 1) {
+    // The culprit's own waiting is for the others.
     const Finding& top = run.findings.front();
-    if (top.culprits.size() == 1) phrase = "wait for " + culprit_names(run, top);
+    const double own = ns_per_step(run.ledger[top.culprits.front()])[worst] / run.step_ns->mean;
+    if (own < part / 2) {
+      part -= own;
+      phrase = "wait for " + culprit_names(run, top);
+    }
   }
-  const double part = scaling.lost_devices[worst];
   if (part > lost)
     return text + fmt::format(" {:.2f} {}; savings elsewhere leave {:.2f} lost.", part, phrase, lost);
   return text + fmt::format(" Of the {:.2f} lost, {:.2f} {}.", lost, part, phrase);
@@ -141,10 +147,10 @@ void write_findings(Screen& screen, const Run& run, size_t in_detail) {
                     run.devices > 1 ? " in all" : "", percent(finding.share)),
         0, 2);
     if (index >= in_detail) continue;
-    std::vector<std::string> sentences;
-    for (const Evidence& evidence : finding.evidence) sentences.push_back(evidence.text);
-    sentences.resize(std::min(sentences.size(), max_evidence_shown));
-    screen.paragraph(join(sentences, " "), 2);
+    std::string sentences;
+    for (const Evidence& each : finding.evidence | std::views::take(max_evidence_shown))
+      sentences += each.text + ' ';
+    screen.paragraph(trim(sentences), 2);
     screen.paragraph("Change: " + finding.advice, 2, 2);
     if (index == 0) screen.paragraph("Price: " + finding.price, 2, 2);
   }
@@ -163,6 +169,7 @@ void write_caveats(Screen& screen, const Run& run) {
     screen.line(fmt::format("... and {} more in the JSON report", notes.size() - max_notes_shown));
   }
   std::vector<std::string> parts;
+  parts.reserve(run.label.quality.size());
   for (const auto& [name, value] : run.label.quality) parts.push_back(fmt::format("{} {:.4g}", name, value));
   if (!parts.empty()) screen.paragraph("Training: " + join(parts, ", ") + ".", 0, 2);
 

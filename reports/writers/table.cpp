@@ -124,7 +124,8 @@ void write_reported(Screen& screen, const std::vector<Reported>& reported) {
   std::map<std::string, std::vector<std::string>> by_machine;
   for (size_t index = 0; index < std::min(reported.size(), max_reported_shown); ++index) {
     const Reported& each = reported[index];
-    const std::string label = each.label.empty() ? counted(each.devices, "GPU") : each.label;
+    std::string label = each.label;
+    if (each.devices > 0) label += (label.empty() ? "" : " on ") + counted(each.devices, "GPU");
     by_machine[each.machine].push_back(fmt::format("{}: {} {}", label, figure(each.value), each.unit));
   }
   for (const auto& [machine, figures] : by_machine) {

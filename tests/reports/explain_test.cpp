@@ -116,6 +116,11 @@ TEST(Sweep, LeadsWithTheUnfixedRunOnTheMostDevicesThatIsSlowestPerSample) {
   EXPECT_EQ(explain_sweep(points).lead, 2);
 }
 
+TEST(Statistics, TheMedianOfAnEvenNumberLiesBetweenTheMiddleTwo) {
+  EXPECT_EQ(reports::median(std::vector<double>{9, 1, 4, 2}), 3);
+  EXPECT_EQ(reports::median(std::vector<double>{9, 1, 4}), 4);
+}
+
 TEST(Statistics, TheMarginFollowsStudentsT) {
   for (const auto& [count, t] : {std::pair{2, 12.706}, {10, 2.262}, {30, 2.045}}) {
     std::vector<double> samples(count, 1);

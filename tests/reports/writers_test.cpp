@@ -34,7 +34,7 @@ reports::Report sample_report() {
       {.label = {.name = "devices=4"}, .devices = 4, .error = "out of memory"}};
   reports::Report report = explain_sweep(points);
   report.title = "sample";
-  report.reported = {{"two GPUs", 2, 1050, "images/s", "GTX 1080"}};
+  report.reported = {{"towers", 2, 1050, "images/s", "GTX 1080"}};
   return report;
 }
 
@@ -95,8 +95,10 @@ TEST(Summary, TellsTheAccountTheCauseTheFixAndWhereEachFigureCameFrom) {
        {"measured on CPU threads", "2 devices deliver 1.25. Of the 0.75 lost, 0.75 go to transfers.",
         "Best fix: half measured 1.23x (", "dev1    ###############################~~~~~~~~~~~~~~~~~~ ",
         "against devices=1, with the batch per device held", "CAUSE  exposed-communication on all devices",
-        "between repeats", "Reported by others on GTX 1080", "FAILED  devices=4: out of memory",
-        "half: Send 16 bits. Price: Precision.", "Trace: no defects, 0% unknown."}) {
+        "between repeats",
+        "Reported by others on GTX 1080, not measured here: towers on 2 GPUs: 1,050 images/s",
+        "FAILED  devices=4: out of memory", "half: Send 16 bits. Price: Precision.",
+        "Trace: no defects, 0% unknown."}) {
     EXPECT_THAT(text, HasSubstr(part));
   }
 }
@@ -106,6 +108,21 @@ TEST(Summary, LeadsWithTheStepTimeWhenTheBaselineSharesTheFault) {
                                                   {{{.name = "two"}, data_parallel(2, 0, 1000, 1000)}});
   EXPECT_THAT(to_summary_text(report),
               HasSubstr("1.00 ms (50%) is lost to exposed-communication.\n4 devices deliver 4.00."));
+}
+
+TEST(Summary, CountsOnlyTheOthersWaitingAsWaitingForTheCulprit) {
+  Timeline t;
+  t.steps(2, 1000, [&](int) {
+    const SliceId tower = t.device(1).kernel({0, 0, 400});
+    t.device(0).kernel({0, 0, 300});
+    const SliceId update = t.kernel({1, 400, 1000}, "sgd_update");
+    t.builder.add_edge({tower, update});
+    t.builder.add_edge({update, t.call("event_synchronize", 2, 1000), EdgeKind::sync});
+  });
+  const reports::Report report =
+      reports::explain({{.name = "two"}, t.digest()}, {{{.name = "one"}, data_parallel(1, 0, 650)}});
+  EXPECT_THAT(to_summary_text(report),
+              HasSubstr("2 GPUs deliver 1.30. Of the 0.70 lost, 0.60 wait for GPU 0."));
 }
 
 TEST(Summary, FitsOneScreenWithManyRanksAndALongSweep) {
