@@ -14,6 +14,7 @@ namespace scalescope::reports {
 namespace {
 
 constexpr size_t max_table_rows = 10;
+constexpr size_t min_cause_columns = 15;
 constexpr size_t max_fixes_shown = 5;
 constexpr size_t max_failures_shown = 3;
 constexpr size_t max_reported_shown = 6;
@@ -37,7 +38,7 @@ std::vector<const Run*> runs_to_show(const Report& report) {
 
 /// Three significant digits, or all those before the point.
 std::string figure(double value) {
-  return value >= 100 ? format_count(std::llround(value)) : fmt::format("{:.3g}", value);
+  return value >= 99.95 ? format_count(std::llround(value)) : fmt::format("{:#.3g}", value);
 }
 
 std::string step_cell(const Run& run) {
@@ -57,7 +58,7 @@ std::vector<std::string> cells_of(const Run& run) {
           std::string(run.findings.empty() ? name_of(run.verdict) : name_of(run.findings.front().cause))};
 }
 
-/// The first row holds the headings. Empty columns are left out; the first gives way to the others.
+/// The first row holds the headings. Empty columns are left out. The last gives way first, then the names.
 void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(rows.front().size());
   size_t others = 0;
@@ -68,6 +69,7 @@ void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& 
     if (widths[column] > 0) widths[column] = std::max(widths[column], rows.front()[column].size());
     if (column > 0 && widths[column] > 0) others += widths[column] + 2;
   }
+  others -= widths.back() - std::min(widths.back(), min_cause_columns);
   widths[0] = std::max<size_t>(std::min(widths[0], screen_columns - std::min(others, screen_columns)), 12);
   for (const std::vector<std::string>& row : rows) {
     std::string text = fmt::format("{:<{}}", fitted(row[0], widths[0]), widths[0]);
@@ -100,13 +102,17 @@ void write_runs(Screen& screen, const Report& report) {
   }
 }
 
+std::string closed(const std::string& sentence) {
+  return sentence.empty() || sentence.ends_with('.') ? sentence : sentence + '.';
+}
+
 void write_fixes(Screen& screen, const Report& report) {
   std::set<std::string_view> shown;
   for (const Run& run : report.runs) {
     const std::optional<Fix>& fix = run.label.fix;
     if (!fix || shown.size() == max_fixes_shown || !shown.insert(fix->name).second) continue;
     const std::string price = fix->price.empty() ? "" : " Price: " + fix->price;
-    screen.paragraph(fmt::format("{}: {}{}", fix->name, fix->description, price), 0, 2);
+    screen.paragraph(fmt::format("{}: {}{}", fix->name, closed(fix->description), closed(price)), 0, 2);
   }
 }
 

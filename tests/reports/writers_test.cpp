@@ -27,7 +27,7 @@ reports::Report sample_report() {
            {.name = "devices=2", .config = config, .trace_file = "two.scope", .quality = {{"loss", 0.5}}},
        .baseline = 0,
        .repeats = {data_parallel(2, 16, 10'000, 6000), data_parallel(2, 16, 10'000, 6100)}},
-      {.label = {.name = "devices=2 fix=half", .fix = reports::Fix{"half", "Send 16 bits.", "Precision."}},
+      {.label = {.name = "devices=2 fix=half", .fix = reports::Fix{"half", "Send 16 bits", "Precision."}},
        .baseline = 0,
        .unfixed = 1,
        .repeats = {data_parallel(2, 16, 10'000, 3000), data_parallel(2, 16, 10'000, 3100)}},
