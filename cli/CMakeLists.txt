@@ -1,6 +1,6 @@
 scalescope_library(cli
   SOURCES explain_command.cpp list_command.cpp output.cpp progress.cpp run_command.cpp stop_signal.cpp
-  PRIVATE scalescope_scenarios scalescope_import)
+  PRIVATE scalescope_scenarios scalescope_loader)
 
 add_executable(scalescope main.cpp)
 target_link_libraries(scalescope PRIVATE scalescope_cli scalescope_support CLI11::CLI11)

@@ -3,29 +3,12 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "probes/import/import.h"
+#include "loader/results.h"
 #include "reports/explain.h"
 #include "reports/writers/json.h"
 #include "reports/writers/summary.h"
 
 namespace scalescope::cli {
-namespace {
-
-/// Several files go by their folder's name.
-std::string name_for(const std::vector<std::filesystem::path>& paths) {
-  std::filesystem::path path = std::filesystem::absolute(paths.front()).lexically_normal();
-  if (paths.size() > 1 || !path.has_filename()) path = path.parent_path();
-  return path.filename();
-}
-
-reports::Recording read_recording(const std::vector<std::filesystem::path>& paths,
-                                  const reports::RunFacts& facts) {
-  reports::RunLabel label{.name = name_for(paths)};
-  if (paths.size() == 1) label.trace_file = std::filesystem::absolute(paths.front()).lexically_normal();
-  return {std::move(label), reports::digest_trace(import_trace(paths), facts)};
-}
-
-}  // namespace
 
 int explain_command(const Invocation& invocation, const ExplainArguments& arguments) {
   check_json_target(invocation, arguments.paths);

@@ -10,3 +10,7 @@ scalescope_library(reports
     writers/json.cpp writers/screen.cpp writers/summary.cpp writers/table.cpp
     writers/timeline.cpp
   PUBLIC scalescope_trace)
+target_sources(scalescope_reports PRIVATE
+  headline.cpp reader/field.cpp reader/read_report.cpp
+  compare/kernels.cpp compare/matching.cpp compare/ratio.cpp compare/runs.cpp)
+set_source_files_properties(headline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,1 @@
+scalescope_library(loader SOURCES results.cpp PUBLIC scalescope_reports PRIVATE scalescope_import)

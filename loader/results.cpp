@@ -1,0 +1,120 @@
+#include "loader/results.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "probes/import/import.h"
+#include "reports/reader/read_report.h"
+#include "support/error.h"
+#include "support/text.h"
+#include "trace/input_file.h"
+
+namespace scalescope {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whether one of a report's own fields comes before any events. Tools may have reordered the fields.
+bool starts_like_report(const fs::path& path) {
+  std::string head(1 << 16, '\0');
+  head.resize(InputFile(path).read(head));
+  std::erase(head, '\0');  // UTF-16, as PowerShell redirects it.
+  const size_t field = std::min(head.find("\"schema\""), head.find("\"runs\""));
+  return head.find('{') < head.find('[') && field < head.find("\"traceEvents\"");
+}
+
+/// The report that `path` is or holds; empty if it is for the importer.
+fs::path report_at(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored))
+    return fs::exists(path / "report.json", ignored) ? path / "report.json" : "";
+  // A pipe cannot be looked into first, and `<(git show main:report.json)` is its likely use.
+  const bool report =
+      fs::is_fifo(path, ignored) || path.filename() == "report.json" || starts_like_report(path);
+  return report ? path : "";
+}
+
+fs::path absolute_path(const fs::path& path) {
+  return fs::absolute(path).lexically_normal();
+}
+
+reports::RunLabel label_for(std::span<const fs::path> paths) {
+  // Several files go by their folder's name.
+  fs::path named = absolute_path(paths.front());
+  if (paths.size() > 1 || !named.has_filename()) named = named.parent_path();
+  reports::RunLabel label{.name = named.filename()};
+  if (paths.size() == 1) label.trace_file = absolute_path(paths.front());
+  return label;
+}
+
+/// Another recording under the same name would be drawn beside findings that are not its own.
+bool is_trace_of(const Trace& trace, const reports::Run& run) {
+  uint64_t stated = 0;
+  for (const reports::LedgerRow& row : run.ledger) stated += static_cast<uint64_t>(row.recorded.kernel);
+  uint64_t kernels = 0;
+  for (SliceId slice = 0; slice < trace.slice_count(); ++slice)
+    kernels += trace.kind(slice) == SliceKind::kernel ? 1 : 0;
+  return stated == 0 || stated == kernels;
+}
+
+}  // namespace
+
+Results::Results(std::span<const fs::path> paths) : named_(paths.begin(), paths.end()) {
+  if (paths.size() == 1) report_file_ = report_at(paths.front());
+  if (!report_file_.empty()) {
+    report_ = reports::read_report(report_file_);
+    return;
+  }
+  recording_ = std::make_shared<const Trace>(import_trace(paths));
+  report_ = reports::explain({label_for(paths), reports::digest_trace(*recording_, {})});
+  report_.title = report_.runs.front().label.name;
+}
+
+/// A trace that is no longer where the report says may have travelled with it.
+std::vector<fs::path> Results::trace_paths(const reports::Run& run) const {
+  if (run.label.trace_file.empty()) return {};
+  std::error_code ignored;
+  const fs::path folder = fs::weakly_canonical(report_file_, ignored).parent_path();
+  const fs::path stated = folder / run.label.trace_file;
+  const fs::path beside = folder / (stated.has_filename() ? stated : stated.parent_path()).filename();
+  return {!fs::exists(stated, ignored) && fs::exists(beside, ignored) ? beside : stated};
+}
+
+std::shared_ptr<const Trace> Results::open_trace(size_t run) const {
+  if (recording_) return recording_;
+  const reports::Run& wanted = report_.runs.at(run);
+  const std::string name = quote(wanted.label.name);
+  const std::vector<fs::path> paths = trace_paths(wanted);
+  if (paths.empty()) throw InputError(fmt::format("the report names no trace for {}", name));
+  for (const fs::path& path : paths) {
+    std::error_code ignored;
+    if (fs::is_regular_file(path, ignored) || fs::is_directory(path, ignored)) continue;
+    throw InputError(fmt::format("the trace of {} is no longer at {}; put it beside the report", name,
+                                 quote(path.native())));
+  }
+  auto trace = std::make_shared<const Trace>(import_trace(paths));
+  if (!is_trace_of(*trace, wanted)) {
+    throw InputError(fmt::format("{} is not the trace that {} was explained from; it has changed since",
+                                 quote(paths.front().native()), name));
+  }
+  return trace;
+}
+
+std::vector<fs::path> Results::inputs() const {
+  if (recording_) return named_;
+  std::vector<fs::path> paths{report_file_};
+  for (const reports::Run& run : report_.runs) std::ranges::move(trace_paths(run), std::back_inserter(paths));
+  return paths;
+}
+
+reports::Recording read_recording(std::span<const fs::path> paths, const reports::RunFacts& facts) {
+  reports::RunDigest digest = reports::digest_trace(import_trace(paths), facts);
+  return {label_for(paths), std::move(digest)};
+}
+
+}  // namespace scalescope

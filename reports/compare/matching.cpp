@@ -1,0 +1,83 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <variant>
+
+#include "reports/compare.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// As text, 1 and 1.0 are one value.
+std::string option_text(const ConfigValue& value) {
+  return std::visit([](const auto& each) { return fmt::format("{}", each); }, value);
+}
+
+/// An option that only one side states, such as one that a later version added, does not count.
+bool same_configuration(const Run& a, const Run& b) {
+  const auto fix_of = [](const Run& run) { return run.label.fix ? run.label.fix->name : ""; };
+  return a.devices == b.devices && fix_of(a) == fix_of(b) && differing_options(a.label, b.label).empty();
+}
+
+/// Moves every two runs that `belong` together from the unmatched lists to the pairs.
+template <class Belong>
+void pair_off(Comparison& comparison, const Belong& belong) {
+  std::vector<size_t> left_over;
+  for (const size_t a : comparison.only_in_a) {
+    const auto b = std::ranges::find_if(comparison.only_in_b, [&](size_t each) { return belong(a, each); });
+    if (b == comparison.only_in_b.end()) {
+      left_over.push_back(a);
+    } else {
+      comparison.pairs.push_back({a, *b});
+      comparison.only_in_b.erase(b);
+    }
+  }
+  comparison.only_in_a = std::move(left_over);
+}
+
+std::vector<size_t> all_runs_of(const Report& report) {
+  std::vector<size_t> indices(report.runs.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+}  // namespace
+
+std::vector<std::string> differing_options(const RunLabel& a, const RunLabel& b) {
+  std::vector<std::string> differences;
+  for (const auto& [key, value] : a.config) {
+    const auto other = std::ranges::find(b.config, key, &Config::value_type::first);
+    if (other == b.config.end() || value == other->second) continue;
+    const std::string before = option_text(value);
+    const std::string after = option_text(other->second);
+    if (before != after) differences.push_back(fmt::format("{} {} -> {}", key, before, after));
+  }
+  return differences;
+}
+
+Change Comparison::change() const {
+  if (pairs.empty()) return Change::undecided;
+  const auto [best, worst] =
+      std::ranges::minmax_element(pairs, {}, [](const RunPair& pair) { return pair.comparison.change; });
+  return (worst->comparison.change == Change::same ? best : worst)->comparison.change;
+}
+
+Comparison compare_reports(const Report& a, const Report& b, double threshold) {
+  Comparison comparison{.threshold = threshold, .only_in_a = all_runs_of(a), .only_in_b = all_runs_of(b)};
+  // Names go first only to settle ties, as between recordings, which have no options.
+  pair_off(comparison, [&](size_t in_a, size_t in_b) {
+    return a.runs[in_a].label.name == b.runs[in_b].label.name &&
+           same_configuration(a.runs[in_a], b.runs[in_b]);
+  });
+  const bool single = a.runs.size() == 1 && b.runs.size() == 1 && a.failures.empty() && b.failures.empty();
+  pair_off(comparison, [&](size_t in_a, size_t in_b) {
+    return single || same_configuration(a.runs[in_a], b.runs[in_b]);
+  });
+  std::ranges::sort(comparison.pairs, {}, &RunPair::a);
+  for (RunPair& pair : comparison.pairs)
+    pair.comparison = compare_runs(a.runs[pair.a], b.runs[pair.b], threshold, comparison.pairs.size());
+  return comparison;
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,112 @@
+#include "reports/compare/ratio.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <vector>
+
+#include "reports/statistics.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// One side of a comparison. Noise multiplies, so all is in logarithms of the step time.
+struct LogTime {
+  double centre = 0;
+  double run_variance = 0;  // Of a single run's mean.
+  double runs = 1;
+  double freedom = 0;  // 0 if the variance is unknown.
+
+  double variance() const { return run_variance / runs; }
+};
+
+/// Of samples `lag` apart; with 0, the variance.
+double covariance_at(std::span<const double> samples, size_t lag) {
+  const double centre = mean(samples);
+  double sum = 0;
+  for (size_t index = lag; index < samples.size(); ++index)
+    sum += (samples[index] - centre) * (samples[index - lag] - centre);
+  return sum / static_cast<double>(samples.size() - 1);
+}
+
+/// Noise that is fresh at every step averages out. Noise that neighbouring steps share comes from the state
+/// of the machine, which another run may spend wholly in or out of, so it is not divided by the steps.
+LogTime from_steps(const StepTimes& times) {
+  LogTime time{.centre = std::log(times.mean)};
+  if (times.samples.size() >= 2) {
+    std::vector<double> steps;
+    steps.reserve(times.samples.size());
+    for (const int64_t ns : times.samples) steps.push_back(static_cast<double>(ns) / times.mean);
+    const auto count = static_cast<double>(steps.size());
+    time.run_variance = covariance_at(steps, 0) / count + std::max(covariance_at(steps, 1), 0.0);
+    time.freedom = count - 1;
+  } else if (times.ci95.from != Spread::none) {
+    constexpr double many = 1000;  // The stated interval already allows for its own degrees of freedom.
+    const double margin = (times.ci95.high - times.ci95.low) / 2 / times.mean;
+    time.run_variance = std::pow(margin / critical_t(many, 0.05), 2);
+    time.freedom = many;
+  }
+  return time;
+}
+
+LogTime log_time_of(const StepTimes& times) {
+  const LogTime single = from_steps(times);
+  std::vector<double> logs;
+  for (const double repeat : times.repeat_means) {
+    if (repeat > 0) logs.push_back(std::log(repeat));
+  }
+  if (logs.size() < 2) return single;
+  // A few repeats may agree by luck, but they cannot be steadier than their steps allow.
+  const auto runs = static_cast<double>(logs.size());
+  return {mean(logs), std::max(covariance_at(logs, 0), single.run_variance), runs, runs - 1};
+}
+
+/// A run made once is taken to vary at least as much as the other side's repeats did.
+void borrow_spread(LogTime& single, const LogTime& repeated) {
+  if (single.runs > 1 || repeated.runs == 1 || single.run_variance > repeated.run_variance) return;
+  single.run_variance = repeated.run_variance;
+  single.freedom = repeated.freedom;
+}
+
+/// Welch and Satterthwaite's, for the difference of the two.
+double joint_freedom(const LogTime& a, const LogTime& b) {
+  const double share = a.variance() / (a.variance() + b.variance());
+  const double freedom = 1 / (share * share / a.freedom + (1 - share) * (1 - share) / b.freedom);
+  return std::min(freedom, a.runs + b.runs > 2 ? a.runs + b.runs - 2 : freedom);
+}
+
+}  // namespace
+
+double critical_t(double freedom, double alpha) {
+  // With t = sqrt(freedom) / tan(x), the density is proportional to sin(x)^(freedom - 1) on (0, pi/2], and
+  // the tail is at 0. Past 1,000 degrees of freedom t no longer changes.
+  constexpr int cells = 20'000;
+  constexpr double width = std::numbers::pi / 2 / cells;
+  freedom = std::clamp(freedom, 1.0, 1000.0);
+  double tail = alpha * std::beta(freedom / 2, 0.5) / 2;
+  for (int cell = 0; cell < cells; ++cell) {
+    const double mass = width * std::pow(std::sin((cell + 0.5) * width), freedom - 1);
+    if (mass >= tail) return std::sqrt(freedom) / std::tan((cell + tail / mass) * width);
+    tail -= mass;
+  }
+  return 0;
+}
+
+TimeRatio estimate_ratio(const StepTimes& a, const StepTimes& b, size_t pairs) {
+  LogTime before = log_time_of(a);
+  LogTime after = log_time_of(b);
+  borrow_spread(before, after);
+  borrow_spread(after, before);
+  const double ratio = std::exp(after.centre - before.centre);
+  if (before.freedom == 0 || after.freedom == 0) return {ratio, {ratio, ratio, Spread::none}};
+
+  const double error = std::sqrt(before.variance() + after.variance());
+  const double t =
+      error > 0 ? critical_t(joint_freedom(before, after), 0.05 / static_cast<double>(pairs)) : 0;
+  const double factor = std::min(std::exp(t * error), 1e6);  // Two wild repeats could overflow it.
+  return {ratio,
+          {ratio / factor, ratio * factor, before.runs + after.runs > 2 ? Spread::repeats : Spread::steps}};
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include "reports/report.h"
+
+namespace scalescope::reports {
+
+struct TimeRatio {
+  double ratio = 1;
+  Interval ci95;  // From Spread::none if a run gives no way to judge its noise.
+};
+
+/// B's step time over A's. The interval is one of `pairs` that together hold 19 times in 20.
+TimeRatio estimate_ratio(const StepTimes& a, const StepTimes& b, size_t pairs);
+
+/// The t that Student's distribution exceeds, on either side, with probability `alpha`.
+double critical_t(double freedom, double alpha);
+
+}  // namespace scalescope::reports

@@ -1,0 +1,120 @@
+#include "reports/headline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "reports/phrases.h"
+#include "reports/writers/sections.h"
+#include "support/text.h"
+
+namespace scalescope::reports {
+namespace {
+
+constexpr size_t max_culprits_named = 2;
+
+/// What lost devices are doing, to follow their number.
+constexpr PerBucket<std::string_view> loss_phrases{
+    {"go to extra compute", "go to transfers", "wait for other devices", "go to copies", "are unused",
+     "wait for input", "wait for host work", "wait for launches", "idle for no recorded reason"}};
+
+std::string scaling_sentence(const Run& run) {
+  const Scaling& scaling = *run.scaling;
+  std::string text = fmt::format("{} deliver{} {:.2f}.", counted(run.devices, device_noun(run.source)),
+                                 run.devices == 1 ? "s" : "", scaling.speedup);
+  const double lost = run.devices - scaling.speedup;
+  if (lost < 0.005) return text;
+  const Bucket worst =
+      std::ranges::max(all_buckets, {}, [&](Bucket each) { return scaling.lost_devices[each]; });
+  std::string phrase(loss_phrases[worst]);
+  if (worst == Bucket::peer_wait && !run.findings.empty()) {
+    const Finding& top = run.findings.front();
+    if (top.culprits.size() == 1) phrase = "wait for " + culprit_names(run, top);
+  }
+  const double part = scaling.lost_devices[worst];
+  if (part > lost)
+    return text + fmt::format(" {:.2f} {}; savings elsewhere leave {:.2f} lost.", part, phrase, lost);
+  return text + fmt::format(" Of the {:.2f} lost, {:.2f} {}.", lost, part, phrase);
+}
+
+std::string step_sentence(const Run& run) {
+  if (!run.step_ns) return "Inconclusive: there is no device time to account for.";
+  const std::string step = format_duration(run.step_ns->mean);
+  if (run.findings.empty()) {
+    return fmt::format("{}: a step takes {}, and {} of it is compute.",
+                       run.verdict == Verdict::healthy ? "Healthy" : "Inconclusive", step,
+                       percent(mean_ns_per_step(run)[Bucket::compute] / run.step_ns->mean));
+  }
+  const Finding& top = run.findings.front();
+  return fmt::format("A step takes {}, of which {} ({}) is lost to {}.", step,
+                     format_duration(top.share * run.step_ns->mean), percent(top.share), name_of(top.cause));
+}
+
+/// A fault that the baseline shares cancels in the scaling account, which would then hide it.
+bool leads_with_scaling(const Report& report, const Run& run) {
+  if (!run.scaling || run.devices <= run.scaling->baseline_devices || run.findings.empty()) return false;
+  const Run* baseline = find_run(report, run.scaling->baseline);
+  const Finding& top = run.findings.front();
+  return !baseline || std::ranges::none_of(baseline->findings, [&](const Finding& finding) {
+    return finding.cause == top.cause && 2 * finding.share > top.share;
+  });
+}
+
+const Run* best_fix_of(const Report& report, const Run& run) {
+  const Run* best = nullptr;
+  for (const Run& other : report.runs) {
+    if (!other.measured_gain || other.measured_gain->against != run.label.name || !other.label.fix) continue;
+    if (!best || other.measured_gain->ratio > best->measured_gain->ratio) best = &other;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
+  std::vector<std::string> lines;
+  if (!leads_with_scaling(report, run)) lines.push_back(step_sentence(run));
+  if (run.scaling) lines.push_back(scaling_sentence(run));
+  if (const Run* best = best_fix_of(report, run)) {
+    const Gain& gain = *best->measured_gain;
+    lines.push_back(fmt::format("Best fix: {} measured {} this run's throughput{}.", best->label.fix->name,
+                                gain_text(gain), gain.ci95.low > 1 ? "" : ", which is no clear gain"));
+  }
+  return lines;
+}
+
+std::string_view provenance(Source source) {
+  constexpr std::array<std::string_view, 4> phrases{"measured on CUDA", "measured on CPU threads",
+                                                    "simulated", "imported"};
+  return phrases[static_cast<size_t>(source)];
+}
+
+std::string hardware_of(const Run& run) {
+  if (run.devices == 0) return "";
+  const bool named = run.source != Source::cpu && !run.ledger.empty() && !run.ledger.front().name.empty();
+  return named ? fmt::format("{} x {}", run.devices, fitted(run.ledger.front().name, 30))
+               : counted(run.devices, device_noun(run.source));
+}
+
+std::string culprit_names(const Run& run, const Finding& finding) {
+  const size_t count = finding.culprits.size();
+  if (count > 1 && count == run.ledger.size()) return fmt::format("all {}s", device_noun(run.source));
+  std::vector<std::string> names;
+  for (size_t index = 0; index < std::min(count, max_culprits_named); ++index) {
+    // With counters alone there is no ledger, and a culprit is the device's own number.
+    const size_t culprit = finding.culprits[index];
+    const LedgerRow bare{.device = static_cast<int32_t>(culprit)};
+    names.push_back(device_name(run.source, run.ledger.empty() ? bare : run.ledger[culprit]));
+  }
+  return join(names, ", ") + (count > names.size() ? fmt::format(" and {} more", count - names.size()) : "");
+}
+
+std::string baseline_phrase(const Scaling& scaling) {
+  constexpr std::array<std::string_view, 3> held{"the batch per device held", "the global batch held",
+                                                 "another batch"};
+  return fmt::format("against {}, with {}", printable(scaling.baseline),
+                     held[static_cast<size_t>(scaling.held)]);
+}
+
+}  // namespace scalescope::reports

@@ -1,0 +1,30 @@
+#pragma once
+
+// What the terminal, the HTML page and the viewer all say about a run. Names from traces and reports come
+// back as they are: whoever shows the text makes it safe.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/report.h"
+
+namespace scalescope::reports {
+
+/// The verdict in one to three lines, the most telling first: the step time lost, what the devices
+/// deliver, and the best fix that was measured.
+std::vector<std::string> verdict_lines(const Report& report, const Run& run);
+
+/// "measured on CUDA", "measured on CPU threads", "simulated" or "imported".
+std::string_view provenance(Source source);
+
+/// "3 x GTX 1080", "2 devices"; empty if the number is unknown.
+std::string hardware_of(const Run& run);
+
+/// "GPU 0", "all GPUs", "GPU 1, GPU 4 and 2 more".
+std::string culprit_names(const Run& run, const Finding& finding);
+
+/// "against devices=1, with the global batch held".
+std::string baseline_phrase(const Scaling& scaling);
+
+}  // namespace scalescope::reports

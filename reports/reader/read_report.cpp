@@ -1,0 +1,207 @@
+#include "reports/reader/read_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "reports/reader/field.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "trace/builder.h"
+
+namespace scalescope::reports {
+namespace {
+
+constexpr std::string_view known_schema = "scalescope.report/1";
+
+/// A bucket that a later version added still has to count.
+Bucket bucket_named(std::string_view name) {
+  const auto* known = std::ranges::find(all_buckets, name, [](Bucket bucket) { return name_of(bucket); });
+  return known == all_buckets.end() ? Bucket::unknown : *known;
+}
+
+int64_t read_time(const Field& field) {
+  return field.whole(-max_time_ns, max_time_ns);
+}
+
+Interval read_interval(const Field& ends, const Field& from, double centre) {
+  if (!ends) return {centre, centre, Spread::none};
+  const std::vector<Field> items = ends.items();
+  if (items.size() != 2 || items[0].number() > items[1].number()) ends.refuse("[low, high]");
+  Interval interval{items[0].number(), items[1].number()};
+  const Spread assumed = interval.low < interval.high ? Spread::steps : Spread::none;
+  interval.from = from ? from.one_up_to(Spread::repeats) : assumed;
+  return interval;
+}
+
+StepTimes read_step_times(const Field& field) {
+  StepTimes times{.mean = field["mean"].positive()};
+  times.median = field["median"] ? field["median"].number(0) : times.mean;
+  times.ci95 = read_interval(field["ci95"], field["ci95_from"], times.mean);
+  for (const Field& sample : field["samples"].items())
+    times.samples.push_back(std::llround(sample.number(0)));
+  for (const Field& repeat : field["repeat_means"].items()) times.repeat_means.push_back(repeat.number(0));
+  return times;
+}
+
+LedgerRow read_ledger_row(const Field& field, int64_t run_steps) {
+  const Field recorded = field["recorded"];
+  LedgerRow row{.rank = field["rank"].count(),
+                .device = field["device"].count(),
+                .name = field["name"].text_or(),
+                .steps = std::max<int64_t>(field["steps"].whole_or(run_steps), 1),
+                .total_ns = field["total_ns"].whole(),
+                .recorded = {recorded["kernel"].whole_or(0), recorded["collective"].whole_or(0),
+                             recorded["copy"].whole_or(0), recorded["memset"].whole_or(0),
+                             recorded["busy_ns"].whole_or(0)}};
+  const Field buckets = field["buckets_ns"];
+  int64_t rest_ns = row.total_ns;
+  for (const auto& [name, ns] : buckets.required().members()) {
+    rest_ns -= ns.whole();
+    if (rest_ns < 0) break;
+    row.buckets_ns[bucket_named(name)] += ns.whole();
+  }
+  if (rest_ns != 0) buckets.refuse(fmt::format("times that add up to total_ns, {}", row.total_ns));
+  return row;
+}
+
+Scaling read_scaling(const Field& field) {
+  Scaling scaling{.baseline = field["baseline"].text(),
+                  .baseline_devices = field["baseline_devices"].count_or(1),
+                  .speedup = field["speedup"].number(0)};
+  if (field["held_batch"]) scaling.held = field["held_batch"].one_up_to(HeldBatch::neither);
+  if (field["batch_ratio"]) scaling.batch_ratio = field["batch_ratio"].positive();
+  for (const auto& [name, lost] : field["lost_devices"].members())
+    scaling.lost_devices[bucket_named(name)] += lost.number();
+  return scaling;
+}
+
+Evidence read_evidence(const Field& field) {
+  if (field.is_text()) return {field.text()};
+  Evidence evidence{field["text"].text_or()};
+  if (field["start_ns"]) {
+    const int64_t start_ns = read_time(field["start_ns"]);
+    evidence.place = {field["rank"].count_or(0), field["device"].count_or(-1), start_ns,
+                      field["end_ns"].whole(start_ns, max_time_ns), field["name"].text_or()};
+  }
+  return evidence;
+}
+
+Finding read_finding(const Field& field, Cause cause, const Run& run) {
+  Finding finding{.cause = cause,
+                  .lost_ns_per_step = std::llround(field["lost_ns_per_step"].number(0)),
+                  .advice = field["advice"].text_or(),
+                  .price = field["price"].text_or()};
+  for (const Field& culprit : field["culprits"].items()) {
+    finding.culprits.push_back(static_cast<size_t>(
+        run.ledger.empty() ? culprit.count() : culprit.whole(0, std::ssize(run.ledger) - 1)));
+  }
+  if (field["share"]) {
+    finding.share = field["share"].number(0);
+  } else if (run.step_ns && run.devices > 0) {
+    finding.share = static_cast<double>(finding.lost_ns_per_step) / (run.devices * run.step_ns->mean);
+  }
+  for (const Field& evidence : field["evidence"].items()) finding.evidence.push_back(read_evidence(evidence));
+  if (field["speedup_if_removed"]) finding.speedup_if_removed = field["speedup_if_removed"].number(0);
+  return finding;
+}
+
+void read_findings(const Field& list, Run& run) {
+  for (const Field& field : list.items()) {
+    if (const std::optional<Cause> cause = field["cause"].named<Cause>(cause_count)) {
+      run.findings.push_back(read_finding(field, *cause, run));
+    } else {
+      run.notes.push_back(fmt::format("A finding with the cause {}, which this version does not know: {}",
+                                      quote(field["cause"].text()), field["advice"].text_or()));
+    }
+  }
+}
+
+RunLabel read_label(const Field& field) {
+  RunLabel label{.name = field["name"].text(), .trace_file = field["trace"].text_or()};
+  for (const auto& [key, value] : field["config"].members()) label.config.emplace_back(key, value.scalar());
+  if (field["fix"])
+    label.fix = {field["fix"].text(), field["fix_description"].text_or(), field["fix_price"].text_or()};
+  // JSON has no way to write the loss of a run that diverged but null.
+  for (const auto& [name, value] : field["quality"].members())
+    label.quality.emplace_back(name, value ? value.any_number() : std::numeric_limits<double>::quiet_NaN());
+  return label;
+}
+
+Gain read_gain(const Field& run) {
+  const double ratio = run["measured_gain"].positive();
+  return {run["measured_against"].text_or(), ratio,
+          read_interval(run["measured_gain_ci95"], run["measured_gain_ci95_from"], ratio)};
+}
+
+Run read_run(const Field& field) {
+  Run run{.label = read_label(field.required()),
+          .source = field["source"].one_up_to(Source::import),
+          .framework = field["framework"].text_or(),
+          .devices = field["devices"].count(),
+          .cores = field["cores"].count_or(0),
+          .global_batch = field["global_batch"].whole_or(0),
+          .steps = field["steps"].whole_or(0)};
+  if (field["samples_per_s"]) run.samples_per_s = field["samples_per_s"].positive();
+  if (field["step_ns"]) run.step_ns = read_step_times(field["step_ns"]);
+  for (const Field& row : field["ledger"].items()) run.ledger.push_back(read_ledger_row(row, run.steps));
+  if (field["scaling"]) run.scaling = read_scaling(field["scaling"]);
+  if (field["measured_gain"]) run.measured_gain = read_gain(field);
+  if (field["verdict"]) run.verdict = field["verdict"].one_up_to(Verdict::inconclusive);
+  for (const Field& note : field["notes"].items()) run.notes.push_back(note.text());
+  read_findings(field["findings"], run);
+  for (size_t defect = 0; defect < defect_count; ++defect)
+    run.defects[defect] = field["defects"][defect_infos[defect].name].whole_or(0);
+  return run;
+}
+
+void check_schema(const Field& schema) {
+  if (!schema)
+    throw InputError(fmt::format("no scalescope report: \"schema\": \"{}\" is missing", known_schema));
+  if (schema.text() != known_schema) {
+    throw InputError(fmt::format("its schema is {}, and this version reads only '{}'", quote(schema.text()),
+                                 known_schema));
+  }
+}
+
+Report read_document(const Field& field) {
+  check_schema(field["schema"]);
+  Report report{.version = field["version"].text_or(),
+                .command = field["command"].text_or(),
+                .title = field["title"].text_or(),
+                .interrupted = field["interrupted"] && field["interrupted"].flag()};
+  const Field runs = field["runs"];
+  for (const Field& run : runs.required().items()) report.runs.push_back(read_run(run));
+  if (field["lead"] && !report.runs.empty())
+    report.lead = static_cast<size_t>(field["lead"].whole(0, std::ssize(report.runs) - 1));
+  for (const Field& failure : field["failures"].items())
+    report.failures.push_back(
+        {read_label(failure), failure["devices"].count_or(0), failure["error"].text_or()});
+  for (const Field& figure : field["reported"].items()) {
+    report.reported.push_back({figure["label"].text_or(), figure["devices"].count_or(0),
+                               figure["value"].number(), figure["unit"].text_or(),
+                               figure["machine"].text_or()});
+  }
+  return report;
+}
+
+}  // namespace
+
+Report parse_report(std::string_view text, std::string_view origin) {
+  const Json document = parse_json(text, origin);
+  try {
+    return read_document(Field(document));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", printable(origin), error.what()));
+  }
+}
+
+Report read_report(const std::filesystem::path& path) {
+  return parse_report(read_file(path, max_report_bytes), path.native());
+}
+
+}  // namespace scalescope::reports
