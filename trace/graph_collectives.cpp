@@ -20,6 +20,7 @@ using MembersByNumber = std::map<int64_t, std::vector<SliceId>>;
 bool has_sequence_numbers(const Trace& trace, const GroupWork& group) {
   return std::ranges::all_of(group, [&](const auto& device) {
     std::vector<int64_t> numbers;
+    numbers.reserve(device.second.size());
     for (const SliceId work : device.second) numbers.push_back(trace.detail(work).sequence);
     std::ranges::sort(numbers);
     return numbers.front() >= 0 && std::ranges::adjacent_find(numbers) == numbers.end();

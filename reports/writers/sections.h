@@ -3,7 +3,6 @@
 // The larger parts of the terminal summary.
 
 #include <string>
-#include <string_view>
 
 #include "reports/report.h"
 #include "reports/writers/screen.h"
@@ -15,9 +14,6 @@ void write_timeline(Screen& screen, const Report& report, const Run& run);
 
 /// The runs side by side, then their fixes, the failed points and the figures that others reported.
 void write_table(Screen& screen, const Report& report);
-
-/// The run of this name, or null.
-const Run* find_run(const Report& report, std::string_view name);
 
 /// "1.61x (1.52-1.70)".
 std::string gain_text(const Gain& gain);

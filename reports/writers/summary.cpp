@@ -95,13 +95,9 @@ std::string step_sentence(const Run& run) {
 }
 
 /// A fault that the baseline shares cancels in the scaling account, which would then hide it.
-bool leads_with_scaling(const Report& report, const Run& run) {
+bool leads_with_scaling(const Run& run) {
   if (!run.scaling || run.devices <= run.scaling->baseline_devices || run.findings.empty()) return false;
-  const Run* baseline = find_run(report, run.scaling->baseline);
-  const Finding& top = run.findings.front();
-  return !baseline || std::ranges::none_of(baseline->findings, [&](const Finding& finding) {
-    return finding.cause == top.cause && 2 * finding.share > top.share;
-  });
+  return run.devices - run.scaling->speedup >= run.findings.front().share * run.devices / 2;
 }
 
 void write_best_fix(Screen& screen, const Report& report, const Run& run) {
@@ -117,7 +113,7 @@ void write_best_fix(Screen& screen, const Report& report, const Run& run) {
 }
 
 void write_lead(Screen& screen, const Report& report, const Run& run) {
-  if (!leads_with_scaling(report, run)) screen.paragraph(step_sentence(run));
+  if (!leads_with_scaling(run)) screen.paragraph(step_sentence(run));
   if (run.scaling) screen.paragraph(scaling_sentence(run));
   write_best_fix(screen, report, run);
 }
@@ -185,12 +181,6 @@ void write_caveats(Screen& screen, const Run& run) {
 }
 
 }  // namespace
-
-const Run* find_run(const Report& report, std::string_view name) {
-  const auto run =
-      std::ranges::find_if(report.runs, [&](const Run& each) { return each.label.name == name; });
-  return run == report.runs.end() ? nullptr : &*run;
-}
 
 std::string to_summary_text(const Report& report) {
   Screen screen;
