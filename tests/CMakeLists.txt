@@ -7,6 +7,7 @@ add_custom_target(sanitized_tests)
 
 scalescope_library(testing SOURCES common/files.cpp PUBLIC scalescope_support GTest::gmock GTest::gtest)
 target_compile_definitions(scalescope_testing PRIVATE SCALESCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+scalescope_library(allocation_counter SOURCES common/allocation_counter.cpp)
 
 # scalescope_test(NAME SOURCES file... LINK target... [LABEL label])
 # Makes build/tests/bin/NAME_test. The label "sanitized" also runs it in `./dev sanitize`.

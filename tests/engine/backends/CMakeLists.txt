@@ -7,4 +7,6 @@ scalescope_test(backends LABEL sanitized
   LINK scalescope_backend_rig)
 
 # It replaces malloc, as the sanitizers do, so it is a program of its own.
-scalescope_test(step_allocation SOURCES allocation_test.cpp LINK scalescope_backend_rig)
+scalescope_test(step_allocation
+  SOURCES allocation_test.cpp ../job_allocation_test.cpp
+  LINK scalescope_backend_rig scalescope_training scalescope_allocation_counter)
