@@ -13,4 +13,3 @@ scalescope_library(reports
 target_sources(scalescope_reports PRIVATE
   headline.cpp reader/field.cpp reader/read_report.cpp
   compare/kernels.cpp compare/matching.cpp compare/ratio.cpp compare/runs.cpp)
-set_source_files_properties(headline.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

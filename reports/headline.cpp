@@ -28,11 +28,17 @@ std::string scaling_sentence(const Run& run) {
   const Bucket worst =
       std::ranges::max(all_buckets, {}, [&](Bucket each) { return scaling.lost_devices[each]; });
   std::string phrase(loss_phrases[worst]);
-  if (worst == Bucket::peer_wait && !run.findings.empty()) {
+  double part = scaling.lost_devices[worst];
+  const bool one_culprit = !run.findings.empty() && run.findings.front().culprits.size() == 1;
+  if (worst == Bucket::peer_wait && one_culprit && run.step_ns && !run.ledger.empty()) {
+    // The culprit's own waiting is for the others.
     const Finding& top = run.findings.front();
-    if (top.culprits.size() == 1) phrase = "wait for " + culprit_names(run, top);
+    const double own = ns_per_step(run.ledger[top.culprits.front()])[worst] / run.step_ns->mean;
+    if (own < part / 2) {
+      part -= own;
+      phrase = "wait for " + culprit_names(run, top);
+    }
   }
-  const double part = scaling.lost_devices[worst];
   if (part > lost)
     return text + fmt::format(" {:.2f} {}; savings elsewhere leave {:.2f} lost.", part, phrase, lost);
   return text + fmt::format(" Of the {:.2f} lost, {:.2f} {}.", lost, part, phrase);
@@ -52,13 +58,9 @@ std::string step_sentence(const Run& run) {
 }
 
 /// A fault that the baseline shares cancels in the scaling account, which would then hide it.
-bool leads_with_scaling(const Report& report, const Run& run) {
+bool leads_with_scaling(const Run& run) {
   if (!run.scaling || run.devices <= run.scaling->baseline_devices || run.findings.empty()) return false;
-  const Run* baseline = find_run(report, run.scaling->baseline);
-  const Finding& top = run.findings.front();
-  return !baseline || std::ranges::none_of(baseline->findings, [&](const Finding& finding) {
-    return finding.cause == top.cause && 2 * finding.share > top.share;
-  });
+  return run.devices - run.scaling->speedup >= run.findings.front().share * run.devices / 2;
 }
 
 const Run* best_fix_of(const Report& report, const Run& run) {
@@ -74,7 +76,7 @@ const Run* best_fix_of(const Report& report, const Run& run) {
 
 std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
   std::vector<std::string> lines;
-  if (!leads_with_scaling(report, run)) lines.push_back(step_sentence(run));
+  if (!leads_with_scaling(run)) lines.push_back(step_sentence(run));
   if (run.scaling) lines.push_back(scaling_sentence(run));
   if (const Run* best = best_fix_of(report, run)) {
     const Gain& gain = *best->measured_gain;
@@ -97,6 +99,15 @@ std::string hardware_of(const Run& run) {
                : counted(run.devices, device_noun(run.source));
 }
 
+std::vector<std::string> facts_of(const Run& run) {
+  std::vector<std::string> facts;
+  if (run.devices > 0) facts.push_back(hardware_of(run));
+  facts.emplace_back(provenance(run.source));
+  if (run.global_batch > 0) facts.push_back(fmt::format("global batch {}", format_count(run.global_batch)));
+  if (run.steps > 0) facts.push_back(counted(run.steps, "step"));
+  return facts;
+}
+
 std::string culprit_names(const Run& run, const Finding& finding) {
   const size_t count = finding.culprits.size();
   if (count > 1 && count == run.ledger.size()) return fmt::format("all {}s", device_noun(run.source));
@@ -113,7 +124,7 @@ std::string culprit_names(const Run& run, const Finding& finding) {
 std::string baseline_phrase(const Scaling& scaling) {
   constexpr std::array<std::string_view, 3> held{"the batch per device held", "the global batch held",
                                                  "another batch"};
-  return fmt::format("against {}, with {}", printable(scaling.baseline),
+  return fmt::format("against {}, with {}", fitted(scaling.baseline, 50),
                      held[static_cast<size_t>(scaling.held)]);
 }
 

@@ -1,5 +1,7 @@
 #include "reports/report.h"
 
+#include <algorithm>
+
 namespace scalescope::reports {
 
 std::string_view name_of(Cause cause) {
@@ -29,6 +31,12 @@ std::string_view name_of(Source source) {
 std::string_view name_of(Spread spread) {
   constexpr std::array<std::string_view, 3> names{"none", "steps", "repeats"};
   return names[static_cast<size_t>(spread)];
+}
+
+const Run* find_run(const Report& report, std::string_view name) {
+  const auto run =
+      std::ranges::find_if(report.runs, [&](const Run& each) { return each.label.name == name; });
+  return run == report.runs.end() ? nullptr : &*run;
 }
 
 PerBucket<double> ns_per_step(const LedgerRow& row) {

@@ -204,4 +204,7 @@ struct Report {
   std::vector<Reported> reported;
 };
 
+/// The run of this name, or null.
+const Run* find_run(const Report& report, std::string_view name);
+
 }  // namespace scalescope::reports

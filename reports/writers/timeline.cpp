@@ -61,12 +61,6 @@ std::vector<Bucket> buckets_to_show(const Run& run) {
   return buckets;
 }
 
-const Run* find_run(const Report& report, std::string_view name) {
-  const auto run =
-      std::ranges::find_if(report.runs, [&](const Run& each) { return each.label.name == name; });
-  return run == report.runs.end() ? nullptr : &*run;
-}
-
 std::string row_label(const Run& run, const LedgerRow& row) {
   if (row.rank != 0 && row.rank != row.device) return fmt::format("r{}:{}", row.rank, row.device);
   return fmt::format("{}{}", run.source == Source::cpu ? "dev" : "GPU", row.device);
