@@ -53,6 +53,24 @@ struct DeviceSpec {
   int64_t free_bytes = 0;  // 0 if its buffers live in the host's memory.
 };
 
+/// What a device says of itself. A field stays empty or 0 where it does not apply.
+struct DeviceFacts {
+  std::string architecture;  // Such as "sm_90".
+  int multiprocessors = 0;
+  int64_t memory_bytes = 0;
+  std::string pci_address;        // As Linux writes it: "0000:3b:00.0".
+  std::vector<int> cut_off_from;  // The devices whose memory it cannot reach but through the host.
+};
+
+struct BackendFacts {
+  struct Version {
+    std::string of;
+    std::string number;
+  };
+  std::vector<Version> versions;     // Of the driver and the libraries.
+  std::vector<DeviceFacts> devices;  // Indexed like Backend::devices().
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -60,6 +78,7 @@ class Backend {
   virtual Source source() const = 0;
   /// The devices that can work at the same time. A plan with more has to share them.
   virtual std::vector<DeviceSpec> devices() const = 0;
+  virtual BackendFacts facts() const { return {.devices = std::vector<DeviceFacts>(devices().size())}; }
 
   /// Runs the prologue. The plan and the services must outlive the session.
   virtual std::unique_ptr<Session> open(const Plan& plan, HostServices& services, SessionOptions options) = 0;
