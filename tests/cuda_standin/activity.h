@@ -50,6 +50,11 @@ struct Work {
   uint32_t graph = 0;  // Not 0 for a node of a graph.
 };
 
+/// What a cudaStream_t points to begins with this, so that cuptiGetStreamIdEx can give Work::stream.
+struct NumberedStream {
+  uint32_t number = 0;
+};
+
 /// A call has ordered work. Fields that do not apply are 0.
 struct Ordering {
   enum class Kind : uint8_t { event_record, stream_wait, event_sync, stream_sync, device_sync };

@@ -1,0 +1,14 @@
+# The session links to nothing, so that the library that `record` injects can hold it.
+scalescope_library(cupti_session
+  SOURCES buffers.cpp decoder.cpp library.cpp session.cpp
+  PUBLIC external::cupti_headers
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(scalescope_cupti_session
+                           PRIVATE SCALESCOPE_CUPTI_LIBRARY="${SCALESCOPE_CUPTI_LIBRARY}")
+# CUPTI's records are read through the layouts of several versions.
+target_compile_options(scalescope_cupti_session PRIVATE -fno-strict-aliasing)
+
+scalescope_library(cupti
+  SOURCES probe.cpp
+  PUBLIC scalescope_trace
+  PRIVATE scalescope_cupti_session)

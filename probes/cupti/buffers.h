@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace scalescope::cupti {
+
+/// What CUPTI's callbacks hand over. They run on any thread, under CUPTI's own locks, so nothing here
+/// calls CUPTI or throws.
+class Buffers {
+ public:
+  /// CUPTI keeps a buffer until all its work has ended, so a killed program loses about this much.
+  static constexpr size_t buffer_bytes = 1 << 20;
+  using Memory = std::unique_ptr<uint8_t[]>;
+
+  struct Filled {
+    Memory memory;
+    size_t valid_bytes = 0;
+  };
+  struct Delivery {
+    std::vector<Filled> filled;
+    int64_t discarded = 0;  // Buffers, each with at least one record.
+    std::string failure;
+  };
+
+  /// Never destroyed, since CUPTI may call back while the process exits.
+  static Buffers& get();
+
+  /// Null only if memory has run out.
+  uint8_t* lend() noexcept;
+  void take_back(uint8_t* memory, size_t valid_bytes) noexcept;
+  void fail(const char* message) noexcept;
+
+  Delivery take_delivery();
+  void recycle(Memory memory);
+  size_t lent_count() const;
+
+ private:
+  static constexpr size_t max_filled = 2048;
+  static constexpr size_t max_spare = 32;
+
+  mutable std::mutex mutex_;
+  std::map<uint8_t*, Memory> lent_;
+  std::vector<Memory> spare_;
+  Delivery delivery_;
+};
+
+}  // namespace scalescope::cupti

@@ -1,0 +1,146 @@
+#include "probes/nvml/sampler.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "probes/host/host_probe.h"
+
+namespace scalescope::nvml {
+namespace {
+
+// Toolkits from Python wheels have no nvml.h, so the little that we use of it is declared here.
+using Gpu = void*;
+
+struct Utilization {
+  unsigned int gpu_percent = 0;
+  unsigned int memory_percent = 0;
+};
+
+struct Memory {
+  unsigned long long total_bytes = 0;
+  unsigned long long free_bytes = 0;
+  unsigned long long used_bytes = 0;
+};
+
+/// The reasons for a lower clock that cost time: the power cap (0x4), a hardware slowdown (0x8), heat
+/// (0x20, 0x40) and the power brake (0x80). The others are idleness and the user's own settings.
+constexpr unsigned long long throttling_reasons = 0xEC;
+
+}  // namespace
+
+class Library {
+ public:
+  Library() : handle_(dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL)), started_(call("nvmlInit_v2")) {}
+  /// It stays loaded, because NCCL may be using it.
+  ~Library() {
+    if (started_) call("nvmlShutdown");
+  }
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+
+  /// False if the function is missing or fails.
+  template <class... Arguments>
+  bool call(const char* name, Arguments... arguments) const {
+    void* function = handle_ == nullptr ? nullptr : dlsym(handle_, name);
+    return function != nullptr && reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
+  }
+
+ private:
+  void* handle_;
+  bool started_;
+};
+
+struct Sampler::State {
+  void find_gpus(std::span<const std::string> wanted) {
+    unsigned int count = 0;
+    if (!library.call("nvmlDeviceGetCount_v2", &count)) return;
+    for (unsigned int index = 0; index < count; ++index) {
+      Gpu gpu = nullptr;
+      std::array<char, 96> uuid{};
+      if (!library.call("nvmlDeviceGetHandleByIndex_v2", index, &gpu) ||
+          !library.call("nvmlDeviceGetUUID", gpu, uuid.data(), static_cast<unsigned int>(uuid.size()))) {
+        continue;
+      }
+      if (!wanted.empty() && std::ranges::count(wanted, std::string_view(uuid.data())) == 0) continue;
+      gpus.push_back(gpu);
+      uuids.emplace_back(uuid.data());
+    }
+  }
+
+  void sample(int32_t index) {
+    Gpu gpu = gpus[index];
+    const auto add = [&](std::string_view name, double value) {
+      const std::scoped_lock lock(mutex);
+      samples.push_back({index, name, monotonic_ns(), value});
+    };
+    if (Utilization use; library.call("nvmlDeviceGetUtilizationRates", gpu, &use))
+      add("utilization_percent", use.gpu_percent);
+    if (Memory memory; library.call("nvmlDeviceGetMemoryInfo", gpu, &memory))
+      add("memory_bytes", static_cast<double>(memory.used_bytes));
+    if (unsigned int milliwatts = 0; library.call("nvmlDeviceGetPowerUsage", gpu, &milliwatts))
+      add("power_watts", milliwatts / 1000.0);
+    // Driver 535 renamed this one.
+    if (unsigned long long reasons = 0;
+        library.call("nvmlDeviceGetCurrentClocksEventReasons", gpu, &reasons) ||
+        library.call("nvmlDeviceGetCurrentClocksThrottleReasons", gpu, &reasons)) {
+      add("throttled", (reasons & throttling_reasons) != 0 ? 1 : 0);
+    }
+  }
+
+  void sample_all() {
+    for (int32_t index = 0; index < std::ssize(gpus); ++index) sample(index);
+  }
+
+  /// False once asked to stop.
+  bool pause(const std::stop_token& stop, std::chrono::milliseconds period) {
+    std::unique_lock lock(mutex);
+    return !std::condition_variable_any().wait_for(lock, stop, period, [&] { return stop.stop_requested(); });
+  }
+
+  Library library;
+  std::vector<Gpu> gpus;
+  std::vector<std::string> uuids;
+  std::mutex mutex;
+  std::vector<Sample> samples;
+  std::jthread thread;  // Last, so that it ends first.
+};
+
+Sampler::Sampler(std::span<const std::string> uuids, std::chrono::milliseconds period)
+    : state_(std::make_unique<State>()) {
+  state_->find_gpus(uuids);
+  if (state_->gpus.empty()) return;
+  state_->sample_all();
+  state_->thread = std::jthread([state = state_.get(), period](const std::stop_token& stop) {
+    while (state->pause(stop, period)) state->sample_all();
+  });
+}
+
+Sampler::~Sampler() = default;
+
+std::span<const std::string> Sampler::uuids() const {
+  return state_->uuids;
+}
+
+std::vector<Sample> Sampler::take() {
+  const std::scoped_lock lock(state_->mutex);
+  return std::exchange(state_->samples, {});
+}
+
+void Sampler::take_into(TraceBuilder& trace, std::span<const Device> devices) {
+  for (const Sample& sample : take()) {
+    for (const Device& device : devices) {
+      if (device.uuid == state_->uuids[sample.gpu])
+        trace.add_counter(
+            {device.rank, device.index, trace.intern(sample.name), sample.time_ns, sample.value});
+    }
+  }
+}
+
+}  // namespace scalescope::nvml

@@ -1,0 +1,5 @@
+scalescope_library(nvtx SOURCES ranges.cpp)
+if(SCALESCOPE_HAVE_CUDA)
+  target_compile_definitions(scalescope_nvtx PRIVATE SCALESCOPE_HAVE_NVTX)
+  target_link_libraries(scalescope_nvtx PRIVATE external::nvtx_headers ${CMAKE_DL_LIBS})
+endif()
