@@ -36,6 +36,9 @@ function(scalescope_benchmark name)
   add_dependencies(benchmarks ${name}_bench)
 endfunction()
 
+add_test(NAME Dev.FetchesAnInstallerAndInstallsEachGroupOnce
+         COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/tools/environment_test.sh ${PROJECT_SOURCE_DIR})
+
 add_subdirectory(support)
 add_subdirectory(trace)
 add_subdirectory(probes/host)

@@ -2,7 +2,7 @@
 
 deps=${SCALESCOPE_DEPS:-$root/.deps}
 prefix=$deps/env
-micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
+micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
 
 fetch() {
   if command -v curl >/dev/null; then

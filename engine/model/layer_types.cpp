@@ -69,8 +69,10 @@ void read_window(Draft& draft, bool stride_follows_kernel) {
     std::tie(height.stride, width.stride) = fields.sizes(fields.has("stride") ? "stride" : "kernel");
   }
   if (fields.has("dilation")) std::tie(height.dilation, width.dilation) = fields.sizes("dilation");
-  if (!fields.has("padding") || fields.at("padding") == "valid") return;
-  if (fields.at("padding") != "same") {
+  if (!fields.has("padding")) return;
+  const std::string rule = fields.at("padding").is_string() ? to_lower(trim(fields.text("padding"))) : "";
+  if (rule == "valid") return;
+  if (rule != "same") {
     std::tie(height.padding, width.padding) = fields.sizes("padding", 0);
     return;
   }
@@ -200,7 +202,7 @@ const std::vector<LayerType>& layer_types() {
 const LayerType& type_of(const Fields& fields) {
   std::vector<std::string> names;
   for (const LayerType& type : layer_types()) {
-    if (type.name == to_lower(fields.text("type"))) return type;
+    if (type.name == to_lower(trim(fields.text("type")))) return type;
     names.push_back(type.name);
   }
   fields.fail(unknown_choice("layer", fields.text("type"), names));

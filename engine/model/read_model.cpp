@@ -148,7 +148,7 @@ class ModelReader {
   }
 
   void read_loss() {
-    const std::string loss = to_lower(file_.text("loss"));
+    const std::string loss = to_lower(trim(file_.text("loss")));
     if (loss != "softmax" && loss != "binary")
       file_.fail(unknown_choice("loss", loss, {"softmax", "binary"}));
     model_.loss = loss == "softmax" ? LossKind::softmax : LossKind::binary;

@@ -17,7 +17,7 @@ Command work_at(const Place& place, const Op& op) {
 /// with towers. Otherwise each device has its thread, as under DistributedDataParallel.
 bool thread_per_device(const Job& job) {
   const bool has_table = job.model.parameter_count() > job.model.weight_count;
-  return job.aggregation == Aggregation::allreduce && !(has_table && job.tables == TablePlacement::host);
+  return job.aggregation == Aggregation::allreduce && (!has_table || job.tables != TablePlacement::host);
 }
 
 }  // namespace

@@ -39,6 +39,12 @@ TEST(Model, UnrollsBlocksWithTheirOwnNamesAndVariables) {
   EXPECT_EQ(larger.parameters.back().name, "g.3/new/bias");
 }
 
+TEST(Model, ReadsKeywordsInAnyCase) {
+  const Model model =
+      model_from(with_layers(R"({"type": "Conv ", "filters": 2, "kernel": 3, "padding": "SAME"})"));
+  EXPECT_EQ(model.output(), (Shape{8, 8, 2}));
+}
+
 TEST(Model, BinaryLossTakesOverAFinalSigmoid) {
   const Model model = model_from(recommender_text);
   EXPECT_EQ(model.layers.back().kind, LayerKind::dense);
