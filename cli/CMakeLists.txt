@@ -1,6 +1,7 @@
 scalescope_library(cli
   SOURCES explain_command.cpp list_command.cpp output.cpp progress.cpp run_command.cpp stop_signal.cpp
-  PRIVATE scalescope_scenarios scalescope_loader)
+          doctor_command.cpp
+  PRIVATE scalescope_scenarios scalescope_loader scalescope_doctor)
 
 add_executable(scalescope main.cpp)
 target_link_libraries(scalescope PRIVATE scalescope_cli scalescope_support CLI11::CLI11)

@@ -33,6 +33,12 @@ struct RunArguments {
 };
 int run_command(const Invocation& invocation, const RunArguments& arguments);
 
+struct DoctorArguments {
+  std::string backend = "auto";
+  std::filesystem::path out;
+};
+int doctor_command(const Invocation& invocation, const DoctorArguments& arguments);
+
 struct ExplainArguments {
   std::vector<std::filesystem::path> paths;
   std::vector<std::filesystem::path> baseline;

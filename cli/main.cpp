@@ -23,6 +23,7 @@ class Program {
                   [this] { return list_command(invocation_); });
     add_run();
     add_explain();
+    add_doctor();
   }
 
   int run(std::span<char*> words) {
@@ -74,6 +75,14 @@ class Program {
         ->type_name("DIR");
   }
 
+  void add_doctor() {
+    CLI::App& command = add_reporting("doctor", "Measure this machine and write its hardware profile",
+                                      [this] { return doctor_command(invocation_, doctor_); });
+    command.add_option("--backend", doctor_.backend, "auto, cuda or cpu")->type_name("NAME");
+    command.add_option("--out", doctor_.out, "The profile (default: results/hardware-BACKEND.json)")
+        ->type_name("FILE");
+  }
+
   void add_explain() {
     CLI::App& command = add_reporting("explain", "Explain a recorded job",
                                       [this] { return explain_command(invocation_, explain_); });
@@ -114,6 +123,7 @@ class Program {
   std::map<std::string, std::function<int()>> actions_;
   Invocation invocation_{.version = SCALESCOPE_VERSION};
   RunArguments run_;
+  DoctorArguments doctor_;
   ExplainArguments explain_;
 };
 

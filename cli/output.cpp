@@ -23,11 +23,9 @@ bool put(FILE* stream, std::string_view text) {
 
 }  // namespace
 
-void check_json_target(const Invocation& invocation, std::span<const fs::path> inputs) {
-  if (invocation.json.empty() || invocation.json == "-") return;
-  const fs::path target = invocation.json;
+void check_output_file(std::string_view flag, const fs::path& target, std::span<const fs::path> inputs) {
   const auto refuse = [&](std::string_view why) {
-    throw InputError(fmt::format("--json: {} {}", quote(target.native()), why));
+    throw InputError(fmt::format("{}: {} {}", flag, quote(target.native()), why));
   };
   std::error_code ignored;
   if (fs::is_directory(target, ignored)) refuse("is a folder; name a file");
@@ -39,6 +37,11 @@ void check_json_target(const Invocation& invocation, std::span<const fs::path> i
       refuse("already exists in the folder being read; name another file");
     }
   }
+}
+
+void check_json_target(const Invocation& invocation, std::span<const fs::path> inputs) {
+  if (!invocation.json.empty() && invocation.json != "-")
+    check_output_file("--json", invocation.json, inputs);
 }
 
 void emit(const Invocation& invocation, std::string_view text, std::string_view json) {

@@ -9,7 +9,11 @@
 
 namespace scalescope::cli {
 
-/// Throws InputError, before any work, if --json cannot be written or would replace one of `inputs`.
+/// Throws InputError, before any work, if the file that `flag` names cannot be written or would replace one
+/// of `inputs`.
+void check_output_file(std::string_view flag, const std::filesystem::path& target,
+                       std::span<const std::filesystem::path> inputs = {});
+/// The same for --json, if it names a file.
 void check_json_target(const Invocation& invocation, std::span<const std::filesystem::path> inputs = {});
 
 /// Prints `text` and writes `json` where --json says. With "-", the JSON takes standard output and the

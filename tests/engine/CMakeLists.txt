@@ -6,3 +6,4 @@ scalescope_test(training
   LINK scalescope_cpu scalescope_training
   LABEL sanitized)
 add_subdirectory(backends)
+add_subdirectory(doctor)

@@ -1,0 +1,210 @@
+#include "engine/doctor/checkup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "engine/doctor/experiment.h"
+#include "engine/summary/histogram_limits.h"
+#include "engine/training/memory.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace scalescope::engine::doctor {
+namespace {
+
+constexpr int64_t float_bytes = size_of(ElementType::f32);
+constexpr int64_t smallest_operand_bytes = int64_t{64} << 10;
+/// Far below the depth of a launch queue, so that issuing never blocks.
+constexpr int tiny_kernels = 200;
+/// Repeats of large work in one timed stretch, so that the wait at its end weighs little.
+constexpr int large_repeats = 2;
+constexpr int64_t binned_values = 100'000;
+
+class Examination {
+ public:
+  Examination(Backend& backend, const CheckupOptions& options) : backend_(backend), options_(options) {}
+
+  Checkup run() && {
+    found_.links.resize(devices_);
+    found_.operand_bytes = count_ * float_bytes;
+    found_.launch = time_launches();
+    found_.host = time_host();
+    measure_matrices();
+    found_.memory_bytes = rate_of(3 * bytes(), [this](int devices) { return time_addition(devices); });
+    found_.pinned_bytes =
+        rate_of(bytes(), [this](int devices) { return time_upload(devices, Memory::pinned); });
+    found_.pageable_bytes_per_s = bytes() * 1e9 / time_upload(1, Memory::pageable);
+    if (devices_ > 1) {
+      found_.peer_bytes_per_s = bytes() * 1e9 / time_peer_copy();
+      found_.all_reduce = time_all_reduce();
+    }
+    return std::move(found_);
+  }
+
+ private:
+  /// Makes a device's buffers, and returns its work.
+  using Work = std::function<Command(Experiment& experiment, int device, StreamId stream)>;
+
+  double bytes() const { return static_cast<double>(count_ * float_bytes); }
+
+  auto perform(const Experiment& experiment, std::function<void()> on_step = {}) const {
+    return experiment.run(backend_, options_.steps, {.stop = options_.stop, .on_step = std::move(on_step)});
+  }
+
+  double time_on_each(int devices, const Work& work, std::function<void()> on_step = {}) const {
+    Experiment experiment(devices);
+    for (int device = 0; device < devices; ++device)
+      experiment.time("work", device, {work(experiment, device, device)}, large_repeats);
+    return perform(experiment, std::move(on_step)).at("work").total_ns;
+  }
+
+  Rate rate_of(double amount, const std::function<double(int devices)>& time_ns) const {
+    const double alone = amount * 1e9 / time_ns(1);
+    return {alone, devices_ == 1 ? alone : devices_ * amount * 1e9 / time_ns(devices_)};
+  }
+
+  LaunchTimes time_launches() const {
+    Experiment experiment(1);
+    const Span value = experiment.zero_buffer(0, 1);
+    const Launch tiny{0, Fill{.y = value}};
+    Commands round_trip = Experiment::wait_for(0);
+    round_trip.insert(round_trip.begin(), tiny);
+    experiment.time("queued", 0, {tiny}, tiny_kernels);
+    experiment.time("round trip", 0, round_trip, tiny_kernels);
+    experiment.time("copy", 0, {Copy{0, experiment.zero_buffer(0, 1, Memory::pinned), value}}, tiny_kernels);
+    const auto timings = perform(experiment);
+    return {timings.at("queued").issue_ns, timings.at("queued").total_ns, timings.at("round trip").total_ns,
+            timings.at("copy").total_ns};
+  }
+
+  HostSpeed time_host() const {
+    Experiment experiment(1);
+    const auto operand = [&] { return experiment.zero_buffer(0, count_, Memory::pageable); };
+    experiment.time("add", 0, {HostTask{"add", Op{Add{operand(), operand(), operand()}}}}, 1);
+    const int64_t values = std::min(count_, binned_values);
+    const std::vector<float>& limits = histogram_limits();
+    const Histogram histogram{
+        experiment.random_buffer(0, values, Memory::pageable),
+        experiment.add(0, {.count = std::ssize(limits), .memory = Memory::pageable, .constant = limits}),
+        experiment.add(0,
+                       {.type = ElementType::i32, .count = std::ssize(limits), .memory = Memory::pageable})};
+    experiment.time("bin", 0, {HostTask{"bin", Op{histogram}}}, 1);
+    const auto timings = perform(experiment);
+    return {3 * bytes() * 1e9 / timings.at("add").total_ns,
+            timings.at("bin").total_ns / static_cast<double>(values)};
+  }
+
+  double time_product(int devices, int64_t size) const {
+    return time_on_each(devices, [&](Experiment& experiment, int device, StreamId stream) {
+      const auto matrix = [&] { return experiment.random_buffer(device, size * size); };
+      return Launch{stream, DenseForward{{size, size, size}, matrix(), matrix(), {}, matrix()}};
+    });
+  }
+
+  void measure_matrices() {
+    int64_t size = 128;
+    while (4 * size * size <= count_ && time_product(1, size) < options_.product_ns) size *= 2;
+    found_.matrix_size = size;
+    found_.matrix_flops = rate_of(static_cast<double>(2 * size * size * size),
+                                  [&](int devices) { return time_product(devices, size); });
+  }
+
+  double time_addition(int devices) const {
+    return time_on_each(devices, [&](Experiment& experiment, int device, StreamId stream) {
+      const auto operand = [&] { return experiment.zero_buffer(device, count_); };
+      return Launch{stream, Add{operand(), operand(), operand()}};
+    });
+  }
+
+  double time_upload(int devices, Memory from) {
+    const auto upload = [&](Experiment& experiment, int device, StreamId stream) {
+      return Copy{stream, experiment.zero_buffer(device, count_, from),
+                  experiment.zero_buffer(device, count_)};
+    };
+    return time_on_each(devices, upload, [&] { read_links(devices); });
+  }
+
+  /// Called between copies. Keeps each link's best reading, since a link takes a moment to wake up.
+  void read_links(int devices) {
+    for (int device = 0; device < devices; ++device) {
+      const std::string& address = found_.facts.devices[device].pci_address;
+      const auto state = address.empty() ? std::nullopt : read_pcie_state(options_.pci_devices / address);
+      std::optional<PcieState>& best = found_.links[device];
+      if (state && (!best || state->now.bytes_per_s() > best->now.bytes_per_s())) best = state;
+    }
+  }
+
+  double time_peer_copy() const {
+    Experiment experiment(2);
+    const Copy copy{0, experiment.zero_buffer(0, count_), experiment.zero_buffer(1, count_)};
+    experiment.time("copy", 0, {copy}, large_repeats);
+    return perform(experiment).at("copy").total_ns;
+  }
+
+  /// All sizes share a session, because setting a communicator up can take seconds.
+  std::vector<AllReduceTime> time_all_reduce() const {
+    std::vector<int64_t> counts;
+    for (int64_t count = 256; count <= count_; count *= 4) counts.push_back(count);
+    Experiment experiment(devices_);
+    for (int device = 0; device < devices_; ++device) {
+      const Span whole = experiment.zero_buffer(device, counts.back());
+      for (const int64_t count : counts) {
+        const Collective::Member member{static_cast<StreamId>(device), whole.part(0, count),
+                                        whole.part(0, count)};
+        const auto repeats = static_cast<int>(std::clamp<int64_t>(count_ / count / 4, large_repeats, 16));
+        experiment.time(std::to_string(count), device, {Collective{CollectiveKind::all_reduce, {member}}},
+                        repeats);
+      }
+    }
+    const auto timings = perform(experiment);
+    std::vector<AllReduceTime> times;
+    times.reserve(counts.size());
+    for (const int64_t count : counts)
+      times.push_back({count * float_bytes, timings.at(std::to_string(count)).total_ns});
+    return times;
+  }
+
+  Backend& backend_;
+  const CheckupOptions& options_;
+  Checkup found_{.source = backend_.source(),
+                 .devices = backend_.devices(),
+                 .facts = backend_.facts(),
+                 .host_bytes = available_host_bytes()};
+  int devices_ = static_cast<int>(found_.devices.size());
+  int64_t count_ = operand_bytes_for(found_, options_.operand_bytes) / float_bytes;
+};
+
+}  // namespace
+
+bool has_peer_access(const BackendFacts& facts, int first, int second) {
+  return std::ranges::count(facts.devices[first].cut_off_from, second) == 0 &&
+         std::ranges::count(facts.devices[second].cut_off_from, first) == 0;
+}
+
+int64_t operand_bytes_for(const Checkup& checkup, int64_t wanted_bytes) {
+  constexpr int64_t share = 8;  // Three operands then take under half of what is free.
+  // Devices that are cores share a cache and a bus, so more of them need no larger total.
+  constexpr int64_t most_host_operands = 8;
+  const int64_t devices = std::ssize(checkup.devices);
+  int64_t bytes = std::min(wanted_bytes, checkup.host_bytes / share / devices);
+  for (const DeviceSpec& device : checkup.devices) {
+    bytes = std::min(bytes, device.free_bytes > 0 ? device.free_bytes / share
+                                                  : wanted_bytes * most_host_operands / devices);
+  }
+  if (bytes < smallest_operand_bytes) {
+    throw RunError(fmt::format("too little memory is free to measure anything: each device needs {}",
+                               format_bytes(share * smallest_operand_bytes)));
+  }
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
+}
+
+Checkup examine(Backend& backend, const CheckupOptions& options) {
+  return Examination(backend, options).run();
+}
+
+}  // namespace scalescope::engine::doctor

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "engine/backends/backend.h"
+
+namespace scalescope::engine::doctor {
+
+/// Medians over all steps and devices, for one repetition of the work.
+struct Timing {
+  double issue_ns = 0;  // Until the host had queued it.
+  double total_ns = 0;  // Until it was done.
+};
+
+/// A small plan that times pieces of work. Device d has thread d, stream d and event d.
+class Experiment {
+ public:
+  explicit Experiment(int devices);
+
+  /// The device's thread allocates it, on the device or on the host.
+  Span add(int device, Buffer buffer);
+  /// For work whose speed depends on its values: a GPU multiplies zeros at a higher clock.
+  Span random_buffer(int device, int64_t count, Memory memory = Memory::device);
+  Span zero_buffer(int device, int64_t count, Memory memory = Memory::device);
+
+  /// In every step, the device's thread issues `work` `repeats` times and then waits for it.
+  void time(const std::string& name, int device, const Commands& work, int repeats);
+  /// The commands that block a thread until its device is idle.
+  static Commands wait_for(int device);
+
+  /// Checks the plan and runs it: once to warm up, then `steps` times.
+  std::map<std::string, Timing> run(Backend& backend, int steps, SessionOptions options) const;
+
+ private:
+  Plan plan_;
+  std::map<std::string, int> repeats_;
+};
+
+}  // namespace scalescope::engine::doctor

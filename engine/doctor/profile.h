@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/doctor/checkup.h"
+#include "trace/hardware.h"
+
+namespace scalescope::engine::doctor {
+
+/// The machine as the cost model sees it. Each figure's source says how it was measured, or that it was not.
+Hardware profile_of(const Checkup& checkup);
+
+}  // namespace scalescope::engine::doctor
