@@ -1,6 +1,7 @@
 #include "engine/planner/network.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <map>
 #include <span>
 #include <utility>
@@ -28,7 +29,11 @@ class NetworkBuilder {
       replica_.penalty = allocate("activity penalty", 1);
       network_.forward.emplace_back(Fill{0, replica_.penalty});
     }
-    for (size_t index = 0; index < tensors_.size(); ++index) add_forward(index);
+    find_lifetimes();
+    for (size_t index = 0; index < tensors_.size(); ++index) {
+      add_forward(index);
+      release_inputs(index);
+    }
     add_loss();
     if (training()) {
       for (size_t index = tensors_.size(); index-- > 0;) add_backward(index);
@@ -42,6 +47,8 @@ class NetworkBuilder {
     Span gradient;  // Absent until a later layer's backward pass has written it.
     Span saved;     // Batch norm's.
     bool needs_gradient = false;
+    bool kept = false;  // Past the forward pass. Otherwise the value's buffer is borrowed.
+    size_t unread = 0;  // By layers of the forward pass.
   };
 
   bool training() const { return workspace_.job.training; }
@@ -68,12 +75,38 @@ class NetworkBuilder {
     return {replica_.samples, in.height, in.width, in.channels, layer.factor};
   }
 
+  /// Backward reads an activation's output but not its input, so in a network of convolution, batch norm
+  /// and ReLU a third or more of the values are dead once the next layer has run.
+  void find_lifetimes() {
+    for (size_t index = 0; index < tensors_.size(); ++index) {
+      const Layer& layer = model_.layers[index];
+      const auto is_one_of = [&](std::initializer_list<LayerKind> kinds) {
+        return std::ranges::count(kinds, layer.kind) > 0;
+      };
+      using enum LayerKind;
+      tensors_[index].kept = is_one_of({input, activation, pool, flatten, embedding, l2});
+      for (const size_t source : layer.inputs) {
+        tensors_[source].kept |= !is_one_of({activation, upsample, concat, add});
+        ++tensors_[source].unread;
+      }
+    }
+    tensors_.back().kept = true;
+  }
+
+  void release_inputs(size_t index) {
+    for (const size_t input : model_.layers[index].inputs) {
+      Tensor& tensor = tensors_[input];
+      if (--tensor.unread == 0 && !tensor.kept) give_back(tensor.value);
+    }
+  }
+
   Span output_of(size_t index) {
     const Layer& layer = model_.layers[index];
     const int64_t count = replica_.samples * layer.shape.elements();
     if (layer.kind == LayerKind::input) return replica_.inputs[index].part(0, count);
     if (layer.kind == LayerKind::flatten || layer.kind == LayerKind::l2)
       return tensors_[layer.inputs[0]].value;
+    if (!tensors_[index].kept) return borrow(count);
     if (layer.kind != LayerKind::embedding) return allocate(layer.name, count);
 
     const int64_t padded = workspace_.most_samples() * layer.shape.elements();
@@ -139,12 +172,13 @@ class NetworkBuilder {
         CrossEntropy{model_.loss, weight, output.value, replica_.labels, replica_.loss, output.gradient});
   }
 
-  /// Gradients of activations are short-lived and on one stream, so their buffers go round.
+  /// Short-lived values and gradients are on one stream, so their buffers go round: the smallest that fits.
   Span borrow(int64_t count) {
-    const auto idle = idle_.find(count);
-    return idle == idle_.end() ? allocate("activation gradient", count) : idle_.extract(idle).mapped();
+    const auto idle = idle_.lower_bound(count);
+    if (idle == idle_.end()) return allocate("short-lived activations", count);
+    return {idle_.extract(idle).mapped(), 0, count};
   }
-  void give_back(const Span& span) { idle_.emplace(span.count, span); }
+  void give_back(const Span& span) { idle_.emplace(workspace_.plan.buffers[span.buffer].count, span.buffer); }
 
   /// Hands `gradient`, a borrowed buffer, to `input`. Where the graph forks, gradients add up.
   void deliver(std::vector<Op>& ops, size_t input, const Span& gradient) {
@@ -244,7 +278,7 @@ class NetworkBuilder {
   const Model& model_;
   std::vector<Tensor> tensors_;
   Network network_;
-  std::multimap<int64_t, Span> idle_;
+  std::multimap<int64_t, BufferId> idle_;  // By size.
 };
 
 }  // namespace
