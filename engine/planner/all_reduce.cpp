@@ -7,16 +7,14 @@ namespace {
 /// Every replica holds the weights and makes the same update from the same summed gradients.
 class AllReduce final : public Strategy {
  public:
-  explicit AllReduce(Workspace& workspace) : Strategy(workspace), unsent_(workspace.job.model.weight_count) {}
+  explicit AllReduce(Workspace& workspace)
+      : Strategy(workspace), buckets_(workspace.job.model.weight_count, workspace.job.bucket_bytes) {}
 
-  // Backward fills the flat gradients from the end, so a bucket is one run of whole layers. It closes
-  // once it holds bucket_bytes, and with overlap it travels while the earlier layers compute.
+  // With overlap, a bucket travels while the earlier layers compute.
   void gradients_ready(int64_t offset) override {
-    const int64_t count = unsent_ - offset;
-    const bool full = count * size_of(ElementType::f32) >= workspace_.job.bucket_bytes;
-    if (workspace_.replicas.size() == 1 || count == 0 || (!full && offset > 0)) return;
-    closed_.push_back({offset, count});
-    unsent_ = offset;
+    const std::optional<Extent> bucket = buckets_.close_at(offset);
+    if (workspace_.replicas.size() == 1 || !bucket) return;
+    closed_.push_back(*bucket);
     if (workspace_.job.overlap) send_closed();
   }
 
@@ -44,7 +42,7 @@ class AllReduce final : public Strategy {
     closed_.clear();
   }
 
-  int64_t unsent_;  // The gradients before this offset are in no bucket yet.
+  GradientBuckets buckets_;
   std::vector<Extent> closed_;
 };
 

@@ -1,3 +1,6 @@
+#include <limits>
+#include <vector>
+
 #include "engine/planner/network.h"
 #include "engine/planner/strategy.h"
 #include "engine/planner/update.h"
@@ -6,36 +9,83 @@ namespace scalescope::engine {
 namespace {
 
 /// The host owns the weights: it fetches every replica's gradients, updates, and sends the weights back.
+/// With overlap it does so bucket by bucket while backward runs, as TensorFlow does for each variable.
 class HostParameters final : public Strategy {
  public:
   HostParameters(Workspace& workspace, const Span& step_values)
-      : Strategy(workspace), step_values_(step_values) {}
-
-  void aggregate() override {
-    std::vector<Span> fetched;
-    std::vector<EventId> arrived;
-    for (const Replica& replica : workspace_.replicas) {
-      fetched.push_back(workspace_.allocate_host(0, "a replica's gradients", replica.gradients.count));
-      workspace_.copy(replica, replica.gradients, fetched.back());
-      arrived.push_back(workspace_.record(replica, replica.compute));
-    }
-    sum_ = fetched.front();
-    for (size_t device = 0; device < fetched.size(); ++device) {
-      workspace_.issue(0, Synchronize{arrived[device]});
-      if (device > 0) workspace_.issue(0, HostTask{"sum_gradients", Axpby{1, 1, fetched[device], sum_}});
+      : Strategy(workspace),
+        step_values_(step_values),
+        buckets_(workspace.job.model.weight_count,
+                 workspace.job.overlap ? workspace.job.bucket_bytes : std::numeric_limits<int64_t>::max()) {
+    for (const Replica& replica : workspace.replicas) {
+      links_.push_back(
+          {replica.comm == no_id ? workspace.add_stream("comm", replica.device) : replica.comm,
+           workspace.add_stream("upload", replica.device),
+           workspace.allocate_host(0, "a replica's gradients", workspace.job.model.weight_count)});
     }
   }
 
+  void gradients_ready(int64_t offset) override {
+    const std::optional<Extent> bucket = buckets_.close_at(offset);
+    if (!bucket) return;
+    Fetch& fetch = fetches_.emplace_back(Fetch{*bucket});
+    for (const Replica& replica : workspace_.replicas) {
+      const Link& link = link_of(replica);
+      workspace_.wait(replica, link.down, workspace_.record(replica, replica.compute));
+      workspace_.issue(replica.thread,
+                       Copy{link.down, fetch.of(replica.gradients), fetch.of(link.gradients)});
+      fetch.arrived.push_back(workspace_.record(replica, link.down));
+    }
+  }
+
+  // Each bucket is summed just before its update, so that its weights are on their way the sooner.
+  void aggregate() override {}
+
   void update() override {
-    const Span weights = workspace_.allocate_host(0, "host weights", sum_.count);
+    const Span weights = workspace_.allocate_host(0, "host weights", workspace_.job.model.weight_count);
     initialize_weights(workspace_, the_host, weights);
-    plan_update(workspace_, the_host, step_values_, sum_, weights);
-    for (const Replica& replica : workspace_.replicas) workspace_.copy(replica, weights, replica.weights);
+    for (const Fetch& fetch : fetches_) {
+      plan_update(workspace_, the_host, step_values_, sum(fetch), fetch.of(weights));
+      for (const Replica& replica : workspace_.replicas)
+        workspace_.issue(replica.thread,
+                         Copy{link_of(replica).up, fetch.of(weights), fetch.of(replica.weights)});
+    }
+    for (const Replica& replica : workspace_.replicas)
+      workspace_.wait(replica, replica.compute, workspace_.record(replica, link_of(replica).up));
   }
 
  private:
+  /// A stream for each direction, so that new weights need not queue behind later gradients.
+  struct Link {
+    StreamId down = 0;
+    StreamId up = 0;
+    Span gradients;  // On the host.
+  };
+
+  struct Fetch {
+    Extent bucket;
+    std::vector<EventId> arrived;  // By device.
+
+    Span of(const Span& whole) const { return whole.part(bucket.offset, bucket.count); }
+  };
+
+  const Link& link_of(const Replica& replica) const { return links_[static_cast<size_t>(replica.device)]; }
+
+  Span sum(const Fetch& fetch) {
+    const Span total = fetch.of(links_.front().gradients);
+    for (size_t device = 0; device < links_.size(); ++device) {
+      workspace_.issue(0, Synchronize{fetch.arrived[device]});
+      if (device > 0)
+        workspace_.issue(0,
+                         HostTask{"sum_gradients", Axpby{1, 1, fetch.of(links_[device].gradients), total}});
+    }
+    return total;
+  }
+
   Span step_values_;
-  Span sum_;
+  GradientBuckets buckets_;
+  std::vector<Link> links_;  // By device.
+  std::vector<Fetch> fetches_;
 };
 
 }  // namespace

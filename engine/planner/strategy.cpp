@@ -9,6 +9,13 @@ void Strategy::measure() {
   }
 }
 
+std::optional<Extent> GradientBuckets::close_at(int64_t offset) {
+  const int64_t count = unsent_ - offset;
+  if (count == 0 || (count * size_of(ElementType::f32) < bytes_ && offset > 0)) return std::nullopt;
+  unsent_ = offset;
+  return Extent{offset, count};
+}
+
 void count_correct(Workspace& workspace, const Place& place, const Span& logits, const Span& labels) {
   const Span correct = workspace.allocate(place, "correct", 1, ElementType::i32);
   workspace.run(place, CountCorrect{workspace.job.model.loss, logits, labels, correct});

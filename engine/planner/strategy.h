@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "engine/planner/input_pipeline.h"
 #include "engine/planner/workspace.h"
@@ -24,6 +25,20 @@ class Strategy {
 
  protected:
   Workspace& workspace_;
+};
+
+/// Groups gradients as backward produces them. It fills the flat array from the end, so a bucket is one
+/// run of whole layers, which closes once it holds `bytes`.
+class GradientBuckets {
+ public:
+  GradientBuckets(int64_t weight_count, int64_t bytes) : unsent_(weight_count), bytes_(bytes) {}
+
+  /// The bucket that closes now that the gradients from `offset` on are ready, if one does.
+  std::optional<Extent> close_at(int64_t offset);
+
+ private:
+  int64_t unsent_;  // The gradients before this offset are in no bucket yet.
+  int64_t bytes_;
 };
 
 std::unique_ptr<Strategy> make_all_reduce(Workspace& workspace);

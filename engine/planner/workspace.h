@@ -50,6 +50,7 @@ class Workspace {
   Span allocate_host(size_t thread, std::string name, int64_t count, ElementType type = ElementType::f32,
                      int slots = 1);
   SemaphoreId add_semaphore(std::string name, int tokens);
+  StreamId add_stream(std::string name, int device);
 
   /// Runs `op` once, before any step.
   void initialize(const Place& place, const Op& op);
@@ -72,9 +73,6 @@ class Workspace {
   void start_collective(CollectiveKind kind, const std::vector<Span>& inputs,
                         const std::vector<Span>& outputs);
   void await_collectives();
-
- private:
-  StreamId add_stream(std::string name, int device);
 };
 
 /// Annotates what is issued during its lifetime, on every thread that issues anything.
