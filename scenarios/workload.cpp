@@ -9,6 +9,8 @@
 #include "engine/model/layer_types.h"
 #include "engine/model/read_model.h"
 #include "scenarios/catalog.h"
+#include "support/json_object.h"
+#include "support/suggest.h"
 
 namespace scalescope::scenarios {
 namespace {
@@ -26,10 +28,23 @@ int64_t synthetic_samples(const Settings& settings, const engine::Job& job) {
   return std::max(job.global_batch, std::min(enough_samples, static_cast<int64_t>(std::bit_floor(fitting))));
 }
 
+/// A model that is "based_on" a shipped one has that one's fields and variables wherever it gives none.
+Json model_document(const std::string& name_or_path) {
+  Json document = load_document("model", name_or_path);
+  if (!document.contains("based_on")) return document;
+  const JsonObject file(document, name_or_path);
+  const std::string base = file.text("based_on");
+  if (!is_shipped("model", base)) file.fail(unknown_choice("shipped model", base, shipped_names("model")));
+  Json merged = model_document(base);
+  document.erase("based_on");
+  merged.merge_patch(document);
+  return merged;
+}
+
 }  // namespace
 
 engine::Model load_model(const std::string& name_or_path, const engine::Variables& overrides) {
-  return engine::read_model(load_document("model", name_or_path), name_or_path, overrides);
+  return engine::read_model(model_document(name_or_path), name_or_path, overrides);
 }
 
 engine::Job make_job(const Settings& settings, int devices) {

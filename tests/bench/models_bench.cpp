@@ -39,9 +39,10 @@ void train_step(benchmark::State& state, const std::string& model) {
 
 const bool registered = [] {
   for (const std::string& model : scenarios::shipped_names("model")) {
+    const bool large = scenarios::load_model(model).layers.front().shape.height >= 224;
     benchmark::RegisterBenchmark(model, train_step, model)
         ->ArgName("batch")
-        ->Arg(32)
+        ->Arg(large ? 2 : 32)
         ->UseRealTime()
         ->Unit(benchmark::kMillisecond);
   }

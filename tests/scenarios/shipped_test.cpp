@@ -23,6 +23,22 @@ TEST(Shipped, EveryPlanPassesTheChecker) {
   }
 }
 
+// As torchvision counts them; Inception's is without its auxiliary classifier.
+TEST(Shipped, ImageNetModelsHaveTheirPublishedParameterCounts) {
+  EXPECT_EQ(load_model("resnet50").parameter_count(), 25'557'032);
+  EXPECT_EQ(load_model("resnet101").parameter_count(), 44'549'160);
+  EXPECT_EQ(load_model("resnet152").parameter_count(), 60'192'808);
+  EXPECT_EQ(load_model("vgg16").parameter_count(), 138'357'544);
+  EXPECT_EQ(load_model("alexnet").parameter_count(), 61'100'840);
+  EXPECT_EQ(load_model("inception3").parameter_count(), 23'834'568);
+}
+
+TEST(Shipped, AModelMayBeBasedOnlyOnAShippedOne) {
+  const test::TempFolder folder;
+  const auto path = folder.write("mine.json", R"({"based_on": "resnet5"})");
+  EXPECT_THAT(test::input_error_of([&] { load_model(path); }), testing::HasSubstr("nearest is 'resnet50'"));
+}
+
 TEST(Shipped, TheExamplesAreValid) {
   const Scenario fashion = load_scenario(test::source_path("examples/fashion-mnist.json"));
   EXPECT_TRUE(expand_points(fashion, {}, {2}).at(0).settings.flag("evaluate"));
