@@ -1,6 +1,6 @@
 scalescope_library(cli
   SOURCES explain_command.cpp list_command.cpp output.cpp progress.cpp run_command.cpp stop_signal.cpp
-          doctor_command.cpp
+          compare_command.cpp doctor_command.cpp export_command.cpp
   PRIVATE scalescope_scenarios scalescope_loader scalescope_doctor)
 
 add_executable(scalescope main.cpp)

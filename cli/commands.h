@@ -48,4 +48,21 @@ struct ExplainArguments {
 };
 int explain_command(const Invocation& invocation, const ExplainArguments& arguments);
 
+struct CompareArguments {
+  std::filesystem::path a;
+  std::filesystem::path b;
+  std::string threshold = "5";  // Percent.
+  bool allow_missing = false;
+};
+int compare_command(const Invocation& invocation, const CompareArguments& arguments);
+
+struct ExportArguments {
+  std::vector<std::filesystem::path> paths;
+  std::string chrome;  // Each a file, "-" for standard output, or empty.
+  std::string csv;
+  std::string html;
+  std::string run;
+};
+int export_command(const ExportArguments& arguments);
+
 }  // namespace scalescope::cli

@@ -25,7 +25,7 @@ int explain_command(const Invocation& invocation, const ExplainArguments& argume
   report.version = invocation.version;
   report.command = invocation.command_line;
   report.title = title;
-  emit(invocation, reports::to_summary_text(report), reports::to_json_text(report));
+  emit(invocation, reports::to_summary_text(report, colours_for(invocation)), reports::to_json_text(report));
   return exit_done;
 }
 

@@ -17,12 +17,14 @@ class Program {
  public:
   Program() {
     app_.set_version_flag("--version", "scalescope " + invocation_.version);
-    app_.footer("Exit status: 0 done, 1 a run failed, 2 bad usage or input.");
+    app_.footer("Exit status: 0 done, 1 a run failed or compare found B slower, 2 bad usage or input.");
     app_.require_subcommand(0, 1);
     add_reporting("list", "List the scenarios, models and options",
                   [this] { return list_command(invocation_); });
     add_run();
     add_explain();
+    add_compare();
+    add_export();
     add_doctor();
   }
 
@@ -102,6 +104,32 @@ class Program {
         ->needs(baseline);
   }
 
+  void add_compare() {
+    CLI::App& command = add_reporting("compare", "Say whether B is slower than A, and what moved",
+                                      [this] { return compare_command(invocation_, compare_); });
+    command.add_option("a", compare_.a, "Before: a result folder, a report or a trace")
+        ->required()
+        ->type_name("");
+    command.add_option("b", compare_.b, "After")->required()->type_name("");
+    command.add_option("--threshold", compare_.threshold, "The smallest change that counts (default: 5)")
+        ->type_name("PERCENT");
+    command.add_flag("--allow-missing", compare_.allow_missing,
+                     "Pass though a run failed or is missing in B");
+  }
+
+  void add_export() {
+    CLI::App& command = add("export", "Write results for Perfetto, a spreadsheet or a browser",
+                            [this] { return export_command(export_); });
+    command.add_option("path", export_.paths, "A result folder, a report, or the traces of one run")
+        ->required()
+        ->type_name("");
+    command.add_option("--chrome", export_.chrome, "One run's trace, for Perfetto")->type_name("FILE");
+    command.add_option("--csv", export_.csv, "A row for each run")->type_name("FILE");
+    command.add_option("--html", export_.html, "One self-contained page")->type_name("FILE");
+    command.add_option("--run", export_.run, "This run, not the one that the summary explains")
+        ->type_name("NAME|N");
+  }
+
   /// The parser would refuse these too, but without the nearest choice.
   void refuse_unknown_words(std::span<char*> words) const {
     if (words.empty() || words[0][0] == '-') return;
@@ -125,6 +153,8 @@ class Program {
   RunArguments run_;
   DoctorArguments doctor_;
   ExplainArguments explain_;
+  CompareArguments compare_;
+  ExportArguments export_;
 };
 
 }  // namespace

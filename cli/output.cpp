@@ -1,11 +1,13 @@
 #include "cli/output.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 #include "support/error.h"
@@ -42,6 +44,16 @@ void check_output_file(std::string_view flag, const fs::path& target, std::span<
 void check_json_target(const Invocation& invocation, std::span<const fs::path> inputs) {
   if (!invocation.json.empty() && invocation.json != "-")
     check_output_file("--json", invocation.json, inputs);
+}
+
+reports::TerminalColours colours_for(const Invocation& invocation) {
+  if (isatty(invocation.json == "-" ? STDERR_FILENO : STDOUT_FILENO) == 0)
+    return reports::TerminalColours::none;
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  return reports::terminal_colours(variable("TERM"), variable("COLORTERM"), variable("NO_COLOR"));
 }
 
 void emit(const Invocation& invocation, std::string_view text, std::string_view json) {

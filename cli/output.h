@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cli/commands.h"
+#include "reports/writers/terminal_colour.h"
 
 namespace scalescope::cli {
 
@@ -15,6 +16,9 @@ void check_output_file(std::string_view flag, const std::filesystem::path& targe
                        std::span<const std::filesystem::path> inputs = {});
 /// The same for --json, if it names a file.
 void check_json_target(const Invocation& invocation, std::span<const std::filesystem::path> inputs = {});
+
+/// The colours of the stream to which emit() prints its text: none unless it is a terminal.
+reports::TerminalColours colours_for(const Invocation& invocation);
 
 /// Prints `text` and writes `json` where --json says. With "-", the JSON takes standard output and the
 /// text goes to standard error. Throws RunError if either cannot be written.

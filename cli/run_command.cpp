@@ -74,7 +74,8 @@ int run_command(const Invocation& invocation, const RunArguments& arguments) {
     return sweep.run(folder, progress);
   }();
 
-  emit(invocation, reports::to_summary_text(report) + closing_lines(scenario, arguments, folder),
+  emit(invocation,
+       reports::to_summary_text(report, colours_for(invocation)) + closing_lines(scenario, arguments, folder),
        reports::to_json_text(report));
   if (report.interrupted) return stop_exit_status();
   return report.failures.empty() ? exit_done : exit_failed;

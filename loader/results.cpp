@@ -23,9 +23,9 @@ namespace fs = std::filesystem;
 bool starts_like_report(const fs::path& path) {
   std::string head(1 << 16, '\0');
   head.resize(InputFile(path).read(head));
-  std::erase(head, '\0');  // UTF-16, as PowerShell redirects it.
-  const size_t field = std::min(head.find("\"schema\""), head.find("\"runs\""));
-  return head.find('{') < head.find('[') && field < head.find("\"traceEvents\"");
+  std::erase_if(head, [](unsigned char symbol) { return symbol <= ' '; });  // With the zeros of UTF-16.
+  const size_t field = std::min(head.find("\"schema\":"), head.find("\"runs\":"));
+  return head.find('{') < head.find('[') && field < head.find("\"traceEvents\":");
 }
 
 /// The report that `path` is or holds; empty if it is for the importer.
@@ -48,7 +48,11 @@ reports::RunLabel label_for(std::span<const fs::path> paths) {
   fs::path named = absolute_path(paths.front());
   if (paths.size() > 1 || !named.has_filename()) named = named.parent_path();
   reports::RunLabel label{.name = named.filename()};
-  if (paths.size() == 1) label.trace_file = absolute_path(paths.front());
+  if (paths.size() == 1) {
+    label.trace_file = absolute_path(paths.front());
+  } else {
+    std::ranges::transform(paths, std::back_inserter(label.trace_files), absolute_path);
+  }
   return label;
 }
 
@@ -77,12 +81,16 @@ Results::Results(std::span<const fs::path> paths) : named_(paths.begin(), paths.
 
 /// A trace that is no longer where the report says may have travelled with it.
 std::vector<fs::path> Results::trace_paths(const reports::Run& run) const {
-  if (run.label.trace_file.empty()) return {};
+  std::vector<fs::path> paths(run.label.trace_files.begin(), run.label.trace_files.end());
+  if (!run.label.trace_file.empty()) paths = {run.label.trace_file};
   std::error_code ignored;
-  const fs::path folder = fs::weakly_canonical(report_file_, ignored).parent_path();
-  const fs::path stated = folder / run.label.trace_file;
-  const fs::path beside = folder / (stated.has_filename() ? stated : stated.parent_path()).filename();
-  return {!fs::exists(stated, ignored) && fs::exists(beside, ignored) ? beside : stated};
+  const fs::path folder = fs::weakly_canonical(fs::absolute(report_file_), ignored).parent_path();
+  for (fs::path& path : paths) {
+    const fs::path stated = folder / path;
+    const fs::path beside = folder / (stated.has_filename() ? stated : stated.parent_path()).filename();
+    path = !fs::exists(stated, ignored) && fs::exists(beside, ignored) ? beside : stated;
+  }
+  return paths;
 }
 
 std::shared_ptr<const Trace> Results::open_trace(size_t run) const {

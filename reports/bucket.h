@@ -21,12 +21,17 @@ constexpr std::string_view name_of(Bucket bucket) {
   return names[static_cast<size_t>(bucket)];
 }
 
+/// One character, for a sketch of a step in the terminal and in the JSON.
+constexpr char mark_of(Bucket bucket) {
+  return std::string_view("#~.=_ih-?")[static_cast<size_t>(bucket)];
+}
+
 template <class Value>
 struct PerBucket {
   std::array<Value, all_buckets.size()> values{};
 
-  Value& operator[](Bucket bucket) { return values[static_cast<size_t>(bucket)]; }
-  const Value& operator[](Bucket bucket) const { return values[static_cast<size_t>(bucket)]; }
+  constexpr Value& operator[](Bucket bucket) { return values[static_cast<size_t>(bucket)]; }
+  constexpr const Value& operator[](Bucket bucket) const { return values[static_cast<size_t>(bucket)]; }
   Value sum() const { return std::accumulate(values.begin(), values.end(), Value{}); }
   bool operator==(const PerBucket&) const = default;
 };

@@ -51,9 +51,12 @@ struct Comparison {
   std::vector<RunPair> pairs;
   std::vector<size_t> only_in_a;
   std::vector<size_t> only_in_b;
+  std::vector<std::string> gaps;  // Sentences: what failed in B, and what A measured and B did not.
 
   /// The worst of the pairs; faster if some are and the others are the same.
   Change change() const;
+  /// Of the pairs with that verdict, the one that changed most. There must be a pair.
+  const RunPair& most_telling() const;
 };
 
 /// Pairs the runs that have the same devices, fix and options, or else the only run of each report.

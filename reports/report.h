@@ -148,7 +148,8 @@ struct RunLabel {
   std::string name;  // Unique within a report.
   Config config;
   std::optional<Fix> fix;
-  std::string trace_file;
+  std::string trace_file;                // A file or a folder: absolute, or from the report's folder.
+  std::vector<std::string> trace_files;  // In its place, where the ranks were named one by one.
   std::vector<std::pair<std::string, double>> quality;  // Such as loss and accuracy.
   std::vector<std::string> notes;
 };

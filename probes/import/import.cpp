@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "probes/import/chrome/chrome.h"
 #include "probes/import/pytorch/pytorch.h"
 #include "probes/import/ranks.h"
 #include "probes/import/stream/input_stream.h"
@@ -71,6 +72,7 @@ std::vector<Candidate> list_candidates(std::span<const fs::path> paths) {
 Recording read_recording(const fs::path& path) {
   InputStream input(path);
   if (is_scope(input.signature())) return {.path = path, .records = read_scope(path)};
+  if (is_chrome_export(input)) return read_chrome_export(input);
   return read_pytorch(input);
 }
 

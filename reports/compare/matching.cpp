@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 #include <variant>
 
 #include "reports/compare.h"
@@ -42,6 +44,20 @@ std::vector<size_t> all_runs_of(const Report& report) {
   return indices;
 }
 
+std::vector<std::string> gaps_in(const Report& a, const Report& b, const Comparison& comparison) {
+  std::vector<std::string> gaps;
+  if (b.interrupted) gaps.emplace_back("B was interrupted.");
+  for (const Failure& failure : b.failures)
+    gaps.push_back(fmt::format("{} failed in B: {}", failure.label.name, failure.error));
+  for (const size_t run : comparison.only_in_a)
+    gaps.push_back(fmt::format("{} is unmatched: only A has it.", a.runs[run].label.name));
+  for (const RunPair& pair : comparison.pairs) {
+    if (!b.runs[pair.b].step_ns)
+      gaps.push_back(fmt::format("{} has no step time in B.", b.runs[pair.b].label.name));
+  }
+  return gaps;
+}
+
 }  // namespace
 
 std::vector<std::string> differing_options(const RunLabel& a, const RunLabel& b) {
@@ -63,6 +79,13 @@ Change Comparison::change() const {
   return (worst->comparison.change == Change::same ? best : worst)->comparison.change;
 }
 
+const RunPair& Comparison::most_telling() const {
+  return *std::ranges::max_element(pairs, {}, [overall = change()](const RunPair& pair) {
+    return std::pair(pair.comparison.change == overall,
+                     std::abs(std::log(pair.comparison.ratio.value_or(1))));
+  });
+}
+
 Comparison compare_reports(const Report& a, const Report& b, double threshold) {
   Comparison comparison{.threshold = threshold, .only_in_a = all_runs_of(a), .only_in_b = all_runs_of(b)};
   // Names go first only to settle ties, as between recordings, which have no options.
@@ -77,6 +100,7 @@ Comparison compare_reports(const Report& a, const Report& b, double threshold) {
   std::ranges::sort(comparison.pairs, {}, &RunPair::a);
   for (RunPair& pair : comparison.pairs)
     pair.comparison = compare_runs(a.runs[pair.a], b.runs[pair.b], threshold, comparison.pairs.size());
+  comparison.gaps = gaps_in(a, b, comparison);
   return comparison;
 }
 

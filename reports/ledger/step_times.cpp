@@ -11,15 +11,15 @@ namespace {
 
 /// A column shows the bucket that is owed the most time so far. Showing the one that fills most of it
 /// would hide short kernels between longer gaps altogether.
-std::vector<std::optional<Bucket>> sketch_row(const DeviceLedger& device, int64_t start_ns, int64_t end_ns) {
+std::vector<std::optional<Bucket>> sketch_row(const DeviceLedger& device, int64_t start_ns, int64_t end_ns,
+                                              int64_t columns) {
   const auto edge_ns = [&](int64_t column) {
     const int64_t length_ns = end_ns - start_ns;
-    return start_ns + length_ns / sketch_columns * column +
-           length_ns % sketch_columns * column / sketch_columns;
+    return start_ns + length_ns / columns * column + length_ns % columns * column / columns;
   };
   std::vector<std::optional<Bucket>> row;
   PerBucket<int64_t> owed_ns;
-  for (int64_t column = 0; column < sketch_columns; ++column) {
+  for (int64_t column = 0; column < columns; ++column) {
     PerBucket<int64_t> here_ns;
     for (size_t index = device.segment_at(edge_ns(column)); index < device.segments.size(); ++index) {
       const Segment& segment = device.segments[index];
@@ -64,7 +64,7 @@ StepTimes measure_steps(const Ledger& ledger) {
   return times;
 }
 
-StepSketch sketch_typical_step(const Ledger& ledger) {
+StepSketch sketch_typical_step(const Ledger& ledger, int64_t columns) {
   const auto worker = std::ranges::find_if(ledger.devices(), &DeviceLedger::worked);
   const std::vector<int64_t>& bounds_ns =
       (worker == ledger.devices().end() ? ledger.devices().front() : *worker).step_bounds_ns;
@@ -84,7 +84,7 @@ StepSketch sketch_typical_step(const Ledger& ledger) {
     }
   }
   for (const DeviceLedger& device : ledger.devices()) {
-    sketch.rows.push_back(sketch_row(device, sketch.start_ns, sketch.end_ns));
+    sketch.rows.push_back(sketch_row(device, sketch.start_ns, sketch.end_ns, columns));
   }
   return sketch;
 }

@@ -11,6 +11,6 @@ inline constexpr int64_t sketch_columns = 49;
 StepTimes measure_steps(const Ledger& ledger);
 
 /// The step of median length.
-StepSketch sketch_typical_step(const Ledger& ledger);
+StepSketch sketch_typical_step(const Ledger& ledger, int64_t columns = sketch_columns);
 
 }  // namespace scalescope::reports

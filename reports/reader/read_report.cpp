@@ -69,6 +69,22 @@ LedgerRow read_ledger_row(const Field& field, int64_t run_steps) {
   return row;
 }
 
+StepSketch read_sketch(const Field& field, size_t devices) {
+  StepSketch sketch{.start_ns = read_time(field["start_ns"])};
+  sketch.end_ns = field["end_ns"].whole(sketch.start_ns, max_time_ns);
+  for (const Field& marks : field["rows"].items()) {
+    std::vector<std::optional<Bucket>>& row = sketch.rows.emplace_back();
+    for (const char mark : marks.text()) {
+      const auto* known = std::ranges::find(all_buckets, mark, mark_of);
+      row.push_back(known == all_buckets.end() ? std::nullopt : std::optional(*known));
+    }
+    if (row.empty() || row.size() != sketch.rows.front().size())
+      marks.refuse("marks, as many as in the first row");
+  }
+  if (sketch.rows.size() != devices) field["rows"].refuse("one for each row of the ledger");
+  return sketch;
+}
+
 Scaling read_scaling(const Field& field) {
   Scaling scaling{.baseline = field["baseline"].text(),
                   .baseline_devices = field["baseline_devices"].count_or(1),
@@ -123,6 +139,7 @@ void read_findings(const Field& list, Run& run) {
 
 RunLabel read_label(const Field& field) {
   RunLabel label{.name = field["name"].text(), .trace_file = field["trace"].text_or()};
+  for (const Field& file : field["trace_files"].items()) label.trace_files.push_back(file.text());
   for (const auto& [key, value] : field["config"].members()) label.config.emplace_back(key, value.scalar());
   if (field["fix"])
     label.fix = {field["fix"].text(), field["fix_description"].text_or(), field["fix_price"].text_or()};
@@ -149,6 +166,7 @@ Run read_run(const Field& field) {
   if (field["samples_per_s"]) run.samples_per_s = field["samples_per_s"].positive();
   if (field["step_ns"]) run.step_ns = read_step_times(field["step_ns"]);
   for (const Field& row : field["ledger"].items()) run.ledger.push_back(read_ledger_row(row, run.steps));
+  if (field["sketch"] && run.step_ns) run.sketch = read_sketch(field["sketch"], run.ledger.size());
   if (field["scaling"]) run.scaling = read_scaling(field["scaling"]);
   if (field["measured_gain"]) run.measured_gain = read_gain(field);
   if (field["verdict"]) run.verdict = field["verdict"].one_up_to(Verdict::inconclusive);

@@ -101,6 +101,17 @@ Json json_of(const Scaling& scaling) {
           {"speedup", scaling.speedup},          {"lost_devices", json_of(scaling.lost_devices)}};
 }
 
+Json json_of(const StepSketch& sketch) {
+  if (sketch.rows.empty()) return {};
+  Json rows = Json::array();
+  for (const std::vector<std::optional<Bucket>>& row : sketch.rows) {
+    std::string marks;
+    for (const std::optional<Bucket> cell : row) marks += cell ? mark_of(*cell) : ' ';
+    rows.push_back(marks);
+  }
+  return {{"start_ns", sketch.start_ns}, {"end_ns", sketch.end_ns}, {"rows", rows}};
+}
+
 Json label_fields(const RunLabel& label) {
   Json object{{"name", label.name}, {"config", json_of(label.config)}, {"fix", nullptr}};
   if (label.fix) {
@@ -133,12 +144,15 @@ Json json_of(const Run& run) {
   object.update({{"source", name_of(run.source)},
                  {"framework", run.framework},
                  {"trace", run.label.trace_file.empty() ? Json() : Json(run.label.trace_file)},
+                 {"trace_files", run.label.trace_files},
                  {"devices", run.devices},
+                 {"cores", run.cores > 0 ? Json(run.cores) : Json()},
                  {"global_batch", run.global_batch > 0 ? Json(run.global_batch) : Json()},
                  {"steps", run.steps},
                  {"samples_per_s", json_of(run.samples_per_s)},
                  {"step_ns", json_of(run.step_ns)},
                  {"ledger", json_of(run.ledger)},
+                 {"sketch", json_of(run.sketch)},
                  {"scaling", json_of(run.scaling)},
                  {"verdict", name_of(run.verdict)},
                  {"findings", json_of(run.findings)},

@@ -21,10 +21,11 @@ std::string fitted(std::string_view text, size_t columns) {
   return count_characters(whole) <= columns ? whole : printable(text, columns - 3);
 }
 
-void Screen::line(std::string_view text) {
+void Screen::line(std::string_view text, const Paint& paint) {
   if (gap_) text_ += '\n';
   gap_ = false;
-  text_ += fitted(text.substr(0, text.find_last_not_of(' ') + 1), screen_columns) + '\n';
+  text_ +=
+      painted(fitted(text.substr(0, text.find_last_not_of(' ') + 1), screen_columns), paint, colours_) + '\n';
 }
 
 void Screen::paragraph(std::string_view text, size_t indent, size_t hang) {

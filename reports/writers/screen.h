@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "reports/writers/terminal_colour.h"
+
 namespace scalescope::reports {
 
 inline constexpr size_t screen_columns = 100;
@@ -11,8 +13,10 @@ inline constexpr size_t screen_columns = 100;
 /// Text for a terminal. Whatever goes in comes out printable, and no wider than the screen.
 class Screen {
  public:
+  explicit Screen(TerminalColours colours = TerminalColours::none) : colours_(colours) {}
+
   /// One line, cut if it is too long.
-  void line(std::string_view text);
+  void line(std::string_view text, const Paint& paint = {});
   /// Wrapped between words. Every line is indented by `indent`, and those after the first by `hang` more.
   void paragraph(std::string_view text, size_t indent = 0, size_t hang = 0);
   /// An empty line before the next text, if any comes.
@@ -21,6 +25,7 @@ class Screen {
   const std::string& text() const { return text_; }
 
  private:
+  TerminalColours colours_;
   std::string text_;
   bool gap_ = false;
 };

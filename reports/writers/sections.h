@@ -2,7 +2,10 @@
 
 // The larger parts of the terminal summary.
 
+#include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "reports/report.h"
 #include "reports/writers/screen.h"
@@ -14,6 +17,13 @@ void write_timeline(Screen& screen, const Report& report, const Run& run);
 
 /// The runs side by side, then their fixes, the failed points and the figures that others reported.
 void write_table(Screen& screen, const Report& report);
+
+/// The table's parts, which the HTML page also shows.
+std::vector<std::string> table_headings();
+std::vector<std::string> table_cells(const Run& run);
+/// Where the intervals come from; empty if there are none.
+std::string_view interval_note(std::span<const Run> runs);
+std::vector<std::string> reported_lines(const std::vector<Reported>& reported);
 
 /// "1.61x (1.52-1.70)".
 std::string gain_text(const Gain& gain);

@@ -87,8 +87,8 @@ void write_caveats(Screen& screen, const Run& run) {
 
 }  // namespace
 
-std::string to_summary_text(const Report& report) {
-  Screen screen;
+std::string to_summary_text(const Report& report, TerminalColours colours) {
+  Screen screen(colours);
   if (report.runs.empty()) {
     screen.line(fmt::format("{}   no run finished{}", report.title,
                             report.interrupted ? " before the interrupt" : ""));

@@ -3,10 +3,11 @@
 #include <string>
 
 #include "reports/report.h"
+#include "reports/writers/terminal_colour.h"
 
 namespace scalescope::reports {
 
 /// The terminal summary: one screen of at most 100 columns, ending in a newline. Safe to print as it is.
-std::string to_summary_text(const Report& report);
+std::string to_summary_text(const Report& report, TerminalColours colours = TerminalColours::none);
 
 }  // namespace scalescope::reports

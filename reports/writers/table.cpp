@@ -49,15 +49,6 @@ std::string step_cell(const Run& run) {
   return fmt::format("{0:.{2}f}±{1:.{2}f}", ms, run.step_ns->ci95.high / 1e6 - ms, decimals);
 }
 
-std::vector<std::string> cells_of(const Run& run) {
-  return {run.label.name,
-          step_cell(run),
-          run.samples_per_s ? figure(*run.samples_per_s) : "",
-          run.scaling ? fmt::format("{:.2f}", run.scaling->speedup) : "",
-          run.measured_gain ? gain_text(*run.measured_gain) : "",
-          std::string(run.findings.empty() ? name_of(run.verdict) : name_of(run.findings.front().cause))};
-}
-
 /// The first row holds the headings. Empty columns are left out. The last gives way first, then the names.
 void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(rows.front().size());
@@ -82,24 +73,13 @@ void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& 
 
 void write_runs(Screen& screen, const Report& report) {
   const std::vector<const Run*> runs = runs_to_show(report);
-  std::vector<std::vector<std::string>> rows{
-      {"", "step ms", "samples/s", "delivers", "gain of fix", "top cause"}};
-  std::set<Spread> spreads;
-  for (const Run* run : runs) {
-    rows.push_back(cells_of(*run));
-    if (run->step_ns) spreads.insert(run->step_ns->ci95.from);
-  }
+  std::vector<std::vector<std::string>> rows{table_headings()};
+  for (const Run* run : runs) rows.push_back(table_cells(*run));
   write_columns(screen, rows);
   if (runs.size() < report.runs.size()) {
     screen.line(fmt::format("... and {} more in the JSON report", report.runs.size() - runs.size()));
   }
-  if (spreads.contains(Spread::repeats)) {
-    screen.line(spreads.contains(Spread::steps)
-                    ? "95% intervals from repeats, or from steps for a run made once."
-                    : "95% intervals from the spread between repeats.");
-  } else if (spreads.contains(Spread::steps)) {
-    screen.line("95% intervals from the spread between steps; separate runs differ by more.");
-  }
+  if (const std::string_view note = interval_note(report.runs); !note.empty()) screen.line(note);
 }
 
 std::string closed(const std::string& sentence) {
@@ -126,7 +106,34 @@ void write_failures(Screen& screen, const std::vector<Failure>& failures) {
   }
 }
 
-void write_reported(Screen& screen, const std::vector<Reported>& reported) {
+}  // namespace
+
+std::vector<std::string> table_headings() {
+  return {"", "step ms", "samples/s", "delivers", "gain of fix", "top cause"};
+}
+
+std::vector<std::string> table_cells(const Run& run) {
+  return {run.label.name,
+          step_cell(run),
+          run.samples_per_s ? figure(*run.samples_per_s) : "",
+          run.scaling ? fmt::format("{:.2f}", run.scaling->speedup) : "",
+          run.measured_gain ? gain_text(*run.measured_gain) : "",
+          std::string(run.findings.empty() ? name_of(run.verdict) : name_of(run.findings.front().cause))};
+}
+
+std::string_view interval_note(std::span<const Run> runs) {
+  const auto any_from = [&](Spread spread) {
+    return std::ranges::any_of(
+        runs, [&](const Run& run) { return run.step_ns && run.step_ns->ci95.from == spread; });
+  };
+  if (!any_from(Spread::steps))
+    return any_from(Spread::repeats) ? "95% intervals from the spread between repeats." : "";
+  return any_from(Spread::repeats)
+             ? "95% intervals from repeats, or from steps for a run made once."
+             : "95% intervals from the spread between steps; separate runs differ by more.";
+}
+
+std::vector<std::string> reported_lines(const std::vector<Reported>& reported) {
   std::map<std::string, std::vector<std::string>> by_machine;
   for (size_t index = 0; index < std::min(reported.size(), max_reported_shown); ++index) {
     const Reported& each = reported[index];
@@ -134,14 +141,14 @@ void write_reported(Screen& screen, const std::vector<Reported>& reported) {
     if (each.devices > 0) label += (label.empty() ? "" : " on ") + counted(each.devices, "GPU");
     by_machine[each.machine].push_back(fmt::format("{}: {} {}", label, figure(each.value), each.unit));
   }
+  std::vector<std::string> lines;
+  lines.reserve(by_machine.size());
   for (const auto& [machine, figures] : by_machine) {
-    screen.paragraph(fmt::format("Reported by others{}{}, not measured here: {}.",
-                                 machine.empty() ? "" : " on ", machine, join(figures, "; ")),
-                     0, 2);
+    lines.push_back(fmt::format("Reported by others{}{}, not measured here: {}.",
+                                machine.empty() ? "" : " on ", machine, join(figures, "; ")));
   }
+  return lines;
 }
-
-}  // namespace
 
 std::string gain_text(const Gain& gain) {
   if (gain.ci95.from == Spread::none) return fmt::format("{:.2f}x", gain.ratio);
@@ -150,7 +157,7 @@ std::string gain_text(const Gain& gain) {
 
 void write_table(Screen& screen, const Report& report) {
   if (report.runs.size() > 1) write_runs(screen, report);
-  write_reported(screen, report.reported);
+  for (const std::string& line : reported_lines(report.reported)) screen.paragraph(line, 0, 2);
   write_failures(screen, report.failures);
   screen.gap();
   write_fixes(screen, report);

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <numeric>
 #include <vector>
@@ -17,20 +16,9 @@ constexpr size_t max_timeline_rows = 8;
 constexpr size_t max_bucket_columns = 4;
 constexpr size_t row_label_columns = 8;
 
-struct BucketStyle {
-  char mark;
-  std::string_view heading;
-};
-
-constexpr PerBucket<BucketStyle> bucket_styles{{{{'#', "compute"},
-                                                 {'~', "transfer"},
-                                                 {'.', "wait"},
-                                                 {'=', "copy"},
-                                                 {'_', "unused"},
-                                                 {'i', "input"},
-                                                 {'h', "host"},
-                                                 {'-', "launch"},
-                                                 {'?', "unknown"}}}};
+std::string_view heading_of(Bucket bucket) {
+  return bucket == Bucket::peer_wait ? "wait" : name_of(bucket);
+}
 
 /// Of many devices: the top finding's first culprits, then those that wait the most and the least.
 std::vector<size_t> rows_to_show(const Run& run) {
@@ -66,14 +54,17 @@ std::string row_label(const Run& run, const LedgerRow& row) {
   return fmt::format("{}{}", run.source == Source::cpu ? "dev" : "GPU", row.device);
 }
 
-std::string legend(const Run& run, const std::vector<size_t>& rows) {
-  std::string text;
+void write_legend(Screen& screen, const Run& run, const std::vector<size_t>& rows) {
+  std::string text(row_label_columns - 2, ' ');
+  Paint paint;
   for (const Bucket bucket : all_buckets) {
     const auto shows = [&](size_t row) { return std::ranges::count(run.sketch.rows[row], bucket) > 0; };
     if (!std::ranges::any_of(rows, shows)) continue;
-    text += fmt::format("  {} {}", bucket_styles[bucket].mark, bucket_styles[bucket].heading);
+    paint.resize(text.size() + 2);
+    paint.emplace_back(bucket);
+    text += fmt::format("  {} {}", mark_of(bucket), heading_of(bucket));
   }
-  return text;
+  screen.line(text, paint);
 }
 
 /// Milliseconds for each bucket shown, and for the rest together.
@@ -95,21 +86,23 @@ void write_timeline(Screen& screen, const Report& report, const Run& run) {
   const std::vector<size_t> rows = rows_to_show(run);
   const std::vector<Bucket> buckets = buckets_to_show(run);
   const size_t left = row_label_columns + run.sketch.rows.front().size();
-  const auto write_row = [&](std::string_view picture, const PerBucket<double>& ns) {
+  const auto write_row = [&](std::string_view picture, const PerBucket<double>& ns, const Paint& paint = {}) {
     screen.line(
-        fmt::format("{:<{}}{}", fitted(picture, left), left, bucket_cells(ns, buckets, run.step_ns->mean)));
+        fmt::format("{:<{}}{}", fitted(picture, left), left, bucket_cells(ns, buckets, run.step_ns->mean)),
+        paint);
   };
 
   std::string headings;
-  for (const Bucket bucket : buckets) headings += fmt::format(" {:>8}", bucket_styles[bucket].heading);
+  for (const Bucket bucket : buckets) headings += fmt::format(" {:>8}", heading_of(bucket));
   const std::string title = fmt::format(
       "One step, {}", format_duration(static_cast<double>(run.sketch.end_ns - run.sketch.start_ns)));
   screen.line(fmt::format("{:<{}}{:>13}{}  other", title, left - 13, "mean ms:", headings));
   for (const size_t row : rows) {
     std::string picture = fmt::format("{:<{}}", row_label(run, run.ledger[row]), row_label_columns);
-    for (const std::optional<Bucket> cell : run.sketch.rows[row])
-      picture += cell ? bucket_styles[*cell].mark : ' ';
-    write_row(picture, ns_per_step(run.ledger[row]));
+    Paint paint(picture.size());
+    paint.insert(paint.end(), run.sketch.rows[row].begin(), run.sketch.rows[row].end());
+    for (const std::optional<Bucket> cell : run.sketch.rows[row]) picture += cell ? mark_of(*cell) : ' ';
+    write_row(picture, ns_per_step(run.ledger[row]), paint);
   }
   if (rows.size() < run.ledger.size()) {
     write_row(fmt::format("Mean of all {}", counted(std::ssize(run.ledger), device_noun(run.source))),
@@ -120,7 +113,7 @@ void write_timeline(Screen& screen, const Report& report, const Run& run) {
                           format_duration(baseline->step_ns->mean)),
               mean_ns_per_step(*baseline));
   }
-  screen.line(std::string(row_label_columns - 2, ' ') + legend(run, rows));
+  write_legend(screen, run, rows);
 }
 
 }  // namespace scalescope::reports

@@ -94,7 +94,21 @@ void InputStream::refill() {
   pending_ = std::span(buffer_).first(file_.read(buffer_));
 }
 
+std::string_view InputStream::peek(size_t count) {
+  if (const size_t held = peeked_.size(); held < count) {
+    peeked_.resize(count);
+    peeked_.resize(held + read_fresh(std::span(peeked_).subspan(held)));
+  }
+  return std::string_view(peeked_).substr(0, count);
+}
+
 size_t InputStream::read(std::span<char> into) {
+  const size_t held = peeked_.copy(into.data(), into.size());
+  peeked_.erase(0, held);
+  return held + read_fresh(into.subspan(held));
+}
+
+size_t InputStream::read_fresh(std::span<char> into) {
   if (compressed()) return unpack(into);
   const size_t buffered = std::min(pending_.size(), into.size());
   std::ranges::copy(pending_.first(buffered), into.begin());

@@ -29,8 +29,11 @@ class InputStream {
 
   /// Fills `into`, unless the data ends first. Returns how many bytes it wrote.
   size_t read(std::span<char> into);
+  /// The next `count` bytes, or as many as there are. read() still returns them.
+  std::string_view peek(size_t count);
 
  private:
+  size_t read_fresh(std::span<char> into);
   void refill();
   size_t unpack(std::span<char> into);
 
@@ -38,6 +41,7 @@ class InputStream {
   std::vector<char> buffer_;
   std::span<char> pending_;  // Read from the file and not yet used.
   std::string signature_;
+  std::string peeked_;
   std::unique_ptr<Decompressor> decompressor_;
 };
 

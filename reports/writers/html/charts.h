@@ -1,0 +1,19 @@
+#pragma once
+
+// The page's charts as inline SVG, each with its legend.
+
+#include "reports/report.h"
+#include "reports/writers/html/markup.h"
+
+namespace scalescope::reports {
+
+/// Both need `run.scaling`. The first draws a line for each baseline of the report, the run's own first.
+Markup speedup_chart(const Report& report, const Run& run);
+Markup waterfall_chart(const Run& run);
+
+/// Needs a sketch.
+Markup sketch_chart(const Run& run);
+/// Needs a ledger. The baseline and the run's fixes follow its devices, on the same scale.
+Markup ledger_chart(const Report& report, const Run& run);
+
+}  // namespace scalescope::reports

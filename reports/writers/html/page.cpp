@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <vector>
+
+#include "reports/headline.h"
+#include "reports/phrases.h"
+#include "reports/writers/html.h"
+#include "reports/writers/html/charts.h"
+#include "reports/writers/html/style.h"
+#include "reports/writers/sections.h"
+#include "support/text.h"
+
+namespace scalescope::reports {
+namespace {
+
+void add_section(Markup& page, std::string_view heading, std::string_view caption, const Markup& content) {
+  page.add("<section><h2>{}</h2>\n", heading);
+  if (!caption.empty()) page.add("<p class='soft'>{}</p>\n", caption);
+  page.add("{}</section>\n", content);
+}
+
+void add_verdict(Markup& page, const Report& report, const Run& run, std::string_view title) {
+  std::vector<std::string> facts = facts_of(run);
+  std::erase(facts, provenance(run.source));  // It has a badge.
+  if (report.runs.size() > 1) facts.insert(facts.begin(), "Explaining " + run.label.name);
+  page.add("<header><h1>{}</h1><span class='badge {}'>{}</span><p class='soft'>{}</p></header>\n", title,
+           name_of(run.source), provenance(run.source), join(facts, " \u00b7 "));
+  page.add("<section class='verdict'>");
+  for (const std::string& line : verdict_lines(report, run)) page.add("<p>{}</p>\n", line);
+  if (report.interrupted)
+    page.add("<p class='warn'>Interrupted: these are the runs that had finished.</p>\n");
+  page.add("</section>\n");
+}
+
+Markup finding_list(const Run& run) {
+  Markup list;
+  for (const Finding& finding : run.findings) {
+    list.add("<article><h3>{} on {} <span>costs {} of device time, {} a step{}</span></h3>\n<dl>",
+             name_of(finding.cause), culprit_names(run, finding), percent(finding.share),
+             format_duration(static_cast<double>(finding.lost_ns_per_step)),
+             run.devices > 1 ? " in all" : "");
+    if (!finding.advice.empty()) list.add("<dt>Change</dt><dd><b>{}</b></dd>\n", finding.advice);
+    if (finding.speedup_if_removed) {
+      list.add(
+          "<dt>Gain</dt><dd>Up to {:.2f}x the throughput, predicted by replaying the trace without "
+          "it.</dd>\n",
+          *finding.speedup_if_removed);
+    }
+    if (!finding.price.empty()) list.add("<dt>Price</dt><dd>{}</dd>\n", finding.price);
+    if (!finding.evidence.empty()) list.add("<dt>Evidence</dt>");
+    for (const Evidence& evidence : finding.evidence) list.add("<dd>{}</dd>\n", evidence.text);
+    list.add("</dl></article>\n");
+  }
+  return list;
+}
+
+Markup fix_list(const Report& report, const Run& run) {
+  Markup list;
+  for (const Run& other : report.runs) {
+    if (!other.label.fix || !other.measured_gain || other.measured_gain->against != run.label.name) continue;
+    const Fix& fix = *other.label.fix;
+    list.add("<article><h3>{} <span>gave {} the throughput</span></h3>\n<dl>", fix.name,
+             gain_text(*other.measured_gain));
+    if (!fix.description.empty()) list.add("<dt>Change</dt><dd>{}</dd>\n", fix.description);
+    if (!fix.price.empty()) list.add("<dt>Price</dt><dd>{}</dd>\n", fix.price);
+    list.add("</dl></article>\n");
+  }
+  return list;
+}
+
+void add_charts(Markup& page, const Report& report, const Run& run) {
+  if (!run.sketch.rows.empty())
+    add_section(page, "One typical step", "What each device was doing, from left to right.",
+                sketch_chart(run));
+  if (run.scaling) {
+    page.add("<div class='pair'>\n");
+    add_section(page, "Speed-up", "Each line is measured against its own baseline.",
+                speedup_chart(report, run));
+    add_section(page, fmt::format("Where the {}s went", device_noun(run.source)),
+                fmt::format("Counted {}.", baseline_phrase(*run.scaling)), waterfall_chart(run));
+    page.add("</div>\n");
+  }
+  if (run.step_ns && !run.ledger.empty())
+    add_section(page, "Where the time went", "The mean step, with every nanosecond in one bucket.",
+                ledger_chart(report, run));
+}
+
+Markup run_table(const Report& report) {
+  Markup table;
+  table.add("<div class='wide'><table><tr>");
+  for (const std::string& heading : table_headings()) table.add("<th>{}</th>", heading);
+  table.add("</tr>\n");
+  for (const Run& run : report.runs) {
+    const Run& lead = report.runs[report.lead];
+    std::vector<std::string> cells = table_cells(run);
+    if (run.source != lead.source) cells.front() += fmt::format(" ({})", provenance(run.source));
+    table.add("<tr class='{}'>", &run == &lead ? "lead" : "");
+    for (const std::string& cell : cells) table.add("<td>{}</td>", cell);
+    table.add("</tr>\n");
+  }
+  table.add("</table></div>\n");
+  for (const Failure& failure : report.failures)
+    table.add("<p class='warn'>Failed: {}: {}</p>\n", failure.label.name, failure.error);
+  for (const std::string& line : reported_lines(report.reported)) table.add("<p class='soft'>{}</p>\n", line);
+  return table;
+}
+
+Markup note_list(const Run& run) {
+  Markup items;
+  for (const std::string& note : run.notes) items.add("<li>{}</li>\n", note);
+  for (const std::string& note : run.label.notes) items.add("<li>{}</li>\n", note);
+  for (size_t defect = 0; defect < defect_count; ++defect) {
+    if (run.defects[defect] == 0) continue;
+    items.add("<li>{}: {}.</li>\n", counted(run.defects[defect], "time"), defect_infos[defect].meaning);
+  }
+  Markup list;
+  if (!items.html().empty()) list.add("<ul>{}</ul>\n", items);
+  return list;
+}
+
+Markup page_body(const Report& report, std::string_view title) {
+  Markup page;
+  if (report.runs.empty()) {
+    page.add("<header><h1>{}</h1></header>\n", title);
+    add_section(page, "No run finished", "", run_table(report));
+    return page;
+  }
+  const Run& run = report.runs[report.lead];
+  const auto add_if_any = [&](std::string_view heading, const Markup& content) {
+    if (!content.html().empty()) add_section(page, heading, "", content);
+  };
+  add_verdict(page, report, run, title);
+  add_charts(page, report, run);
+  add_if_any("What to change", finding_list(run));
+  add_if_any("Fixes that were run", fix_list(report, run));
+  add_section(page, "Runs", interval_note(report.runs), run_table(report));
+  add_if_any("Notes on the trace", note_list(run));
+  return page;
+}
+
+}  // namespace
+
+std::string to_html_text(const Report& report) {
+  const std::string title = report.title.empty() ? "scalescope report" : report.title;
+  Markup head;
+  head.add(
+      "<meta charset='utf-8'>\n<meta name='viewport' content='width=device-width,initial-scale=1'>\n"
+      "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src "
+      "'unsafe-inline'\">\n"
+      "<title>{}</title>\n",
+      title);
+  Markup body;
+  body.add("<main>\n{}<footer><p>scalescope {}</p><p><code>{}</code></p></footer>\n</main>\n",
+           page_body(report, title), report.version, report.command);
+  return fmt::format(
+      "<!doctype html>\n<html "
+      "lang='en'>\n<head>\n{}<style>\n{}</style>\n</head>\n<body>\n{}</body>\n</html>\n",
+      head.html(), style_sheet(), body.html());
+}
+
+}  // namespace scalescope::reports

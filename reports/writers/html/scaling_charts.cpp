@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "reports/palette.h"
+#include "reports/phrases.h"
+#include "reports/writers/html/charts.h"
+#include "reports/writers/screen.h"
+
+namespace scalescope::reports {
+namespace {
+
+constexpr size_t max_series = 5;  // The style sheet has this many.
+
+/// The runs that share a baseline.
+struct Series {
+  const Run* largest = nullptr;
+  std::map<int32_t, double> speedup_by_devices;
+};
+
+std::vector<Series> series_of(const Report& report, const Run& lead) {
+  std::vector<Series> all{{&lead}};
+  for (const Run& run : report.runs) {
+    if (!run.scaling) continue;
+    auto series = std::ranges::find(all, run.scaling->baseline,
+                                    [](const Series& each) { return each.largest->scaling->baseline; });
+    if (series == all.end()) series = all.insert(series, {&run});
+    if (run.devices > series->largest->devices) series->largest = &run;
+    series->speedup_by_devices.try_emplace(run.scaling->baseline_devices, run.scaling->baseline_devices);
+    series->speedup_by_devices[run.devices] = run.scaling->speedup;
+  }
+  all.resize(std::min(all.size(), max_series));
+  return all;
+}
+
+/// 1, 2 or 5 times a power of ten, such that about five fit into `extent`.
+double tick_for(double extent) {
+  const double power = std::pow(10, std::floor(std::log10(extent / 5)));
+  const double times = extent / 5 / power;
+  return power * (times <= 1 ? 1 : times <= 2 ? 2 : times <= 5 ? 5 : 10);
+}
+
+struct PlotArea {
+  static constexpr double left = 36;
+  static constexpr double right = 465;
+  static constexpr double top = 12;
+  static constexpr double bottom = 205;
+
+  double fewest = 1;
+  double most = 1;
+  double highest = 1;
+
+  double x(double devices) const {
+    return std::lerp(left + 14, right, (devices - fewest) / std::max(most - fewest, 1.0));
+  }
+  double y(double speedup) const { return std::lerp(bottom, top, speedup / highest); }
+};
+
+PlotArea area_for(const std::vector<Series>& all) {
+  PlotArea area{.fewest = static_cast<double>(all.front().largest->devices)};
+  for (const Series& series : all) {
+    for (const auto& [devices, speedup] : series.speedup_by_devices) {
+      area.fewest = std::min<double>(area.fewest, devices);
+      area.most = std::max<double>(area.most, devices);
+      area.highest = std::max({area.highest, area.most, speedup});
+    }
+  }
+  return area;
+}
+
+void draw_axes(Markup& svg, const PlotArea& area, const Series& lead) {
+  const double tick = tick_for(area.highest);
+  for (int index = 0; index * tick <= area.highest; ++index) {
+    svg.add(
+        "<line x1='{0}' x2='{1}' y1='{2:.1f}' y2='{2:.1f}'/><text class='soft' x='{3}' y='{4:.1f}' "
+        "text-anchor='end'>{5:g}</text>\n",
+        PlotArea::left, PlotArea::right + 10, area.y(index * tick), PlotArea::left - 6,
+        area.y(index * tick) + 4, index * tick);
+  }
+  double taken_up_to = 0;
+  for (const auto& [devices, speedup] : lead.speedup_by_devices) {
+    if (area.x(devices) < taken_up_to) continue;
+    taken_up_to = area.x(devices) + 24;
+    svg.add("<text class='soft' x='{:.1f}' y='{}' text-anchor='middle'>{}</text>\n", area.x(devices),
+            PlotArea::bottom + 17, devices);
+  }
+  svg.add("<text class='soft' x='257' y='{}' text-anchor='middle'>{}s</text>\n", PlotArea::bottom + 30,
+          device_noun(lead.largest->source));
+}
+
+void draw_series(Markup& svg, const PlotArea& area, const Series& series, size_t index) {
+  Markup points;
+  for (const auto& [devices, speedup] : series.speedup_by_devices) {
+    points.add("{:.1f},{:.1f} ", area.x(devices), area.y(speedup));
+    svg.add(
+        "<circle class='series{}' cx='{:.1f}' cy='{:.1f}' r='4'><title>{} deliver {:.2f}</title></circle>\n",
+        index, area.x(devices), area.y(speedup), devices, speedup);
+  }
+  svg.add("<polyline class='series{}' points='{}'/>\n", index, points);
+}
+
+/// A bar of the waterfall, in devices.
+struct Fall {
+  std::string label;
+  std::string_view style;
+  double from = 0;
+  double to = 0;
+  bool is_total = false;
+};
+
+std::vector<Fall> falls_of(const Run& run) {
+  const PerBucket<double>& lost = run.scaling->lost_devices;
+  std::vector<Bucket> buckets(all_buckets.begin(), all_buckets.end());
+  std::ranges::stable_sort(buckets, std::greater(), [&](Bucket bucket) { return lost[bucket]; });
+  double level = run.devices;
+  std::vector<Fall> falls{{fmt::format("{}s given", device_noun(run.source)), "ideal", 0, level, true}};
+  for (const Bucket bucket : buckets) {
+    const std::string_view label = bucket != Bucket::compute ? label_of(bucket)
+                                   : lost[bucket] > 0        ? "extra computing"
+                                                             : "less computing";
+    if (std::abs(lost[bucket]) >= 0.005)
+      falls.push_back({std::string(label), name_of(bucket), level, level - lost[bucket]});
+    level -= lost[bucket];
+  }
+  falls.push_back({"delivered", "series0", 0, run.scaling->speedup, true});
+  return falls;
+}
+
+}  // namespace
+
+Markup speedup_chart(const Report& report, const Run& run) {
+  const std::vector<Series> all = series_of(report, run);
+  const PlotArea area = area_for(all);
+  Markup chart;
+  chart.add("<svg viewBox='0 0 480 240' role='img' aria-label='Speed-up against the number of devices'>\n");
+  draw_axes(chart, area, all.front());
+  chart.add("<polyline class='ideal' points='{:.1f},{:.1f} {:.1f},{:.1f}'/>\n", area.x(area.fewest),
+            area.y(area.fewest), area.x(area.most), area.y(area.most));
+  for (size_t index = all.size(); index-- > 0;) draw_series(chart, area, all[index], index);
+  chart.add(
+      "</svg>\n<ul class='legend'><li><svg><polyline class='ideal' points='0,5 28,5'/></svg>ideal</li>\n");
+  for (size_t index = 0; index < all.size(); ++index) {
+    const Run& largest = *all[index].largest;
+    chart.add("<li><svg><polyline class='series{}' points='0,5 28,5'/></svg>{}: <b>{:.2f}</b></li>\n", index,
+              fitted(largest.label.name, 60), largest.scaling->speedup);
+  }
+  chart.add("</ul>\n");
+  return chart;
+}
+
+Markup waterfall_chart(const Run& run) {
+  constexpr double left = 185;
+  constexpr double right = 425;
+  const std::vector<Fall> falls = falls_of(run);
+  const double lowest = std::min(std::ranges::min(falls, {}, &Fall::to).to, 0.0);
+  const double highest = std::max(std::ranges::max(falls, {}, &Fall::to).to, 1.0);
+  const auto x = [&](double devices) {
+    return std::lerp(left, right, (devices - lowest) / (highest - lowest));
+  };
+  const double pitch = std::clamp(240.0 / static_cast<double>(falls.size()), 28.0, 44.0);
+
+  Markup chart;
+  chart.add(
+      "<svg viewBox='0 0 480 {:.0f}' role='img' aria-label='From the devices given to those delivered'>\n",
+      pitch * static_cast<double>(falls.size()) + 8);
+  double middle = pitch / 2 + 4;
+  for (const Fall& fall : falls) {
+    if (&fall != &falls.back())
+      chart.add("<line x1='{0:.1f}' x2='{0:.1f}' y1='{1:.1f}' y2='{2:.1f}'/>", x(fall.to), middle,
+                middle + pitch);
+    chart.add("<rect class='{}' x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}'/>", fall.style,
+              x(std::min(fall.from, fall.to)), middle - pitch / 3,
+              std::max(std::abs(x(fall.to) - x(fall.from)), 1.0), pitch * 2 / 3);
+    const std::string figure =
+        fall.is_total ? fmt::format("{:.2f}", fall.to) : fmt::format("{:+.2f}", fall.to - fall.from);
+    chart.add(
+        "<g font-weight='{0}'><text y='{1:.1f}'>{2}</text><text x='478' y='{1:.1f}' "
+        "text-anchor='end'>{3}</text></g>\n",
+        fall.is_total ? 600 : 400, middle + 4, fall.label, figure);
+    middle += pitch;
+  }
+  chart.add("</svg>\n");
+  return chart;
+}
+
+}  // namespace scalescope::reports
