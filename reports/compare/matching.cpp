@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "reports/compare.h"
+#include "support/text.h"
 
 namespace scalescope::reports {
 namespace {
@@ -44,13 +45,20 @@ std::vector<size_t> all_runs_of(const Report& report) {
   return indices;
 }
 
+std::string why_unmatched(const Run& run, const Report& b) {
+  const Run* namesake = find_run(b, run.label.name);
+  const std::string options = namesake ? join(differing_options(run.label, namesake->label), ", ") : "";
+  return options.empty() ? "only A has it" : "in B it has " + options;
+}
+
 std::vector<std::string> gaps_in(const Report& a, const Report& b, const Comparison& comparison) {
   std::vector<std::string> gaps;
   if (b.interrupted) gaps.emplace_back("B was interrupted.");
   for (const Failure& failure : b.failures)
     gaps.push_back(fmt::format("{} failed in B: {}", failure.label.name, failure.error));
   for (const size_t run : comparison.only_in_a)
-    gaps.push_back(fmt::format("{} is unmatched: only A has it.", a.runs[run].label.name));
+    gaps.push_back(
+        fmt::format("{} is unmatched: {}.", a.runs[run].label.name, why_unmatched(a.runs[run], b)));
   for (const RunPair& pair : comparison.pairs) {
     if (!b.runs[pair.b].step_ns)
       gaps.push_back(fmt::format("{} has no step time in B.", b.runs[pair.b].label.name));

@@ -1,0 +1,45 @@
+#include "tests/sharing/samples.h"
+
+#include <vector>
+
+#include "reports/explain.h"
+#include "tests/reports/timeline.h"
+
+namespace scalescope::test {
+
+reports::Report sweep_report() {
+  return sweep_report_saying("plain");
+}
+
+reports::Report sweep_report_saying(const std::string& text) {
+  const reports::Config config{{"model", text}, {text, int64_t{-2}}, {"rate", 0.1}, {"overlap", false}};
+  const std::vector<reports::SweepPoint> points{
+      {.label = {.name = text + " 1", .trace_files = {"a", "b"}}, .repeats = {data_parallel(1, 8, 10'000)}},
+      {.label = {.name = text + " 2",
+                 .config = config,
+                 .trace_file = "two.scope",
+                 .quality = {{text, 0.5}},
+                 .notes = {text}},
+       .baseline = 0,
+       .repeats = {data_parallel(2, 16, 10'000, 6000), data_parallel(2, 16, 10'000, 6100)}},
+      {.label = {.name = text + " 2 fixed", .fix = reports::Fix{text, text, text}},
+       .baseline = 0,
+       .unfixed = 1,
+       .repeats = {data_parallel(2, 16, 10'000, 3000), data_parallel(2, 16, 10'000, 3100)}},
+      {.label = {.name = text + " 4"}, .devices = 4, .error = text}};
+  reports::Report report = explain_sweep(points);
+  report.version = report.command = report.title = text;
+  report.reported = {{text, 2, 1050, text, text}};
+  reports::Run& lead = report.runs[report.lead];
+  lead.cores = 2;
+  lead.defects[0] = 3;
+  for (reports::LedgerRow& row : lead.ledger) row.name = text;
+  reports::Finding& finding = lead.findings.at(0);
+  finding.advice = finding.price = text;
+  finding.speedup_if_removed = 1.5;
+  finding.evidence.push_back(
+      {text, reports::Place{1, -1, 1'700'000'000'000'000'001, 1'700'000'000'000'000'003, text}});
+  return report;
+}
+
+}  // namespace scalescope::test
