@@ -81,7 +81,7 @@ double joint_freedom(const LogTime& a, const LogTime& b) {
 double critical_t(double freedom, double alpha) {
   // With t = sqrt(freedom) / tan(x), the density is proportional to sin(x)^(freedom - 1) on (0, pi/2], and
   // the tail is at 0. Past 1,000 degrees of freedom t no longer changes.
-  constexpr int cells = 20'000;
+  constexpr int cells = 4000;
   constexpr double width = std::numbers::pi / 2 / cells;
   freedom = std::clamp(freedom, 1.0, 1000.0);
   double tail = alpha * std::beta(freedom / 2, 0.5) / 2;

@@ -138,7 +138,8 @@ std::vector<std::string> reported_lines(const std::vector<Reported>& reported) {
   for (size_t index = 0; index < std::min(reported.size(), max_reported_shown); ++index) {
     const Reported& each = reported[index];
     std::string label = each.label;
-    if (each.devices > 0) label += (label.empty() ? "" : " on ") + counted(each.devices, "GPU");
+    const std::string devices = counted(each.devices, "GPU");
+    if (each.devices > 0 && label != devices) label += (label.empty() ? "" : " on ") + devices;
     by_machine[each.machine].push_back(fmt::format("{}: {} {}", label, figure(each.value), each.unit));
   }
   std::vector<std::string> lines;

@@ -46,8 +46,9 @@ Markup finding_list(const Run& run) {
           *finding.speedup_if_removed);
     }
     if (!finding.price.empty()) list.add("<dt>Price</dt><dd>{}</dd>\n", finding.price);
-    if (!finding.evidence.empty()) list.add("<dt>Evidence</dt>");
-    for (const Evidence& evidence : finding.evidence) list.add("<dd>{}</dd>\n", evidence.text);
+    Markup sentences;
+    for (const Evidence& evidence : finding.evidence) sentences.add("{} ", evidence.text);
+    if (!finding.evidence.empty()) list.add("<dt>Evidence</dt><dd>{}</dd>\n", sentences);
     list.add("</dl></article>\n");
   }
   return list;
@@ -67,10 +68,7 @@ Markup fix_list(const Report& report, const Run& run) {
   return list;
 }
 
-void add_charts(Markup& page, const Report& report, const Run& run) {
-  if (!run.sketch.rows.empty())
-    add_section(page, "One typical step", "What each device was doing, from left to right.",
-                sketch_chart(run));
+void add_accounts(Markup& page, const Report& report, const Run& run) {
   if (run.scaling) {
     page.add("<div class='pair'>\n");
     add_section(page, "Speed-up", "Each line is measured against its own baseline.",
@@ -129,10 +127,14 @@ Markup page_body(const Report& report, std::string_view title) {
     if (!content.html().empty()) add_section(page, heading, "", content);
   };
   add_verdict(page, report, run, title);
-  add_charts(page, report, run);
+  if (!run.sketch.rows.empty())
+    add_section(page, "One typical step",
+                "What each device was doing, from left to right. Times are approximate.", sketch_chart(run));
   add_if_any("What to change", finding_list(run));
+  add_accounts(page, report, run);
   add_if_any("Fixes that were run", fix_list(report, run));
-  add_section(page, "Runs", interval_note(report.runs), run_table(report));
+  if (report.runs.size() + report.failures.size() + report.reported.size() > 1)
+    add_section(page, "Runs", interval_note(report.runs), run_table(report));
   add_if_any("Notes on the trace", note_list(run));
   return page;
 }
