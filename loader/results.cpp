@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "probes/import/import.h"
+#include "probes/import/recording.h"
 #include "reports/reader/read_report.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -74,7 +75,11 @@ Results::Results(std::span<const fs::path> paths) : named_(paths.begin(), paths.
     report_ = reports::read_report(report_file_);
     return;
   }
-  recording_ = std::make_shared<const Trace>(import_trace(paths));
+  try {
+    recording_ = std::make_shared<const Trace>(import_trace(paths));
+  } catch (const ForeignFile& error) {
+    throw InputError(fmt::format("{} (one report or result folder would also do)", error.what()));
+  }
   report_ = reports::explain({label_for(paths), reports::digest_trace(*recording_, {})});
   report_.title = report_.runs.front().label.name;
 }

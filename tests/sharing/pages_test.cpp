@@ -20,9 +20,9 @@ const std::string hostile = "=1+</title><script>x('\"&{0}%s,\r\n\x1b[2J\xff";
 
 TEST(Html, ShowsTheOverviewAndLoadsNothing) {
   const std::string html = to_html_text(sweep_report());
-  for (const char* part :
-       {"2 GPUs deliver 1.25.", ">imported</span>", "One typical step", "Speed-up", ">-0.75<",
-        "exposed-communication on all GPUs", "Up to 1.50x", "Failed: plain 4", "prefers-color-scheme"}) {
+  for (const char* part : {"2 devices deliver 1.25.", ">measured on CPU threads</span>", "One typical step",
+                           "Speed-up", ">-0.75<", "exposed-communication on all devices", "Up to 1.50x",
+                           "Failed: plain 4", "prefers-color-scheme"}) {
     EXPECT_THAT(html, HasSubstr(part));
   }
   EXPECT_THAT(html, Not(testing::ContainsRegex("<script|src=|href=|url\\(")));
@@ -57,7 +57,7 @@ TEST(Csv, HasARowForEachRunAndFailure) {
 TEST(Csv, NamesStayTextInOneCell) {
   const std::string csv = to_csv_text(sweep_report_saying(hostile));
   EXPECT_EQ(std::ranges::count(csv, '\n'), 5);
-  EXPECT_THAT(csv, HasSubstr("\r\n\"'=1+</title><script>x('\"\"&{0}%s,???[2J? 1\",import,"));
+  EXPECT_THAT(csv, HasSubstr("\r\n\"'=1+</title><script>x('\"\"&{0}%s,???[2J? 1\",cpu,"));
   for (const std::string formula : {"+1", "-1", "@SUM(A1)", " =1"})
     EXPECT_THAT(to_csv_text(sweep_report_saying(formula)), HasSubstr("\n'" + formula));
 }
@@ -79,7 +79,7 @@ TEST(TerminalColour, FollowsTheEnvironment) {
 TEST(TerminalColour, PaintsTheTimelineAndChangesNoText) {
   const reports::Report report = sweep_report();
   std::string text = to_summary_text(report, TerminalColours::exact);
-  EXPECT_THAT(text, HasSubstr("GPU0    \x1b[48;2;42;128;200;38;2;255;255;255m###"));
+  EXPECT_THAT(text, HasSubstr("dev0    \x1b[48;2;42;128;200;38;2;255;255;255m###"));
   for (size_t at = 0; (at = text.find('\x1b')) != std::string::npos;)
     text.erase(at, text.find('m', at) - at + 1);
   EXPECT_EQ(text, to_summary_text(report));
