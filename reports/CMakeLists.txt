@@ -15,4 +15,8 @@ scalescope_library(reports
     compare/kernels.cpp compare/matching.cpp compare/ratio.cpp compare/runs.cpp
     writers/html/markup.cpp writers/html/page.cpp writers/html/scaling_charts.cpp writers/html/style.cpp
     writers/html/time_charts.cpp
+    writers/predictions.cpp
+    what_if/answer.cpp what_if/device_waits.cpp what_if/edit.cpp what_if/projection.cpp what_if/question.cpp
+    what_if/removal.cpp what_if/replay.cpp what_if/replay_graph.cpp what_if/replay_timeline.cpp
+    what_if/stragglers.cpp what_if/thread_waits.cpp
   PUBLIC scalescope_trace)

@@ -10,6 +10,7 @@
 #include "reports/ledger/ledger.h"
 #include "reports/ledger/step_times.h"
 #include "reports/phrases.h"
+#include "reports/what_if/removal.h"
 #include "support/error.h"
 
 namespace scalescope::reports {
@@ -117,6 +118,7 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
   digest.exchange = measure_exchange(ledger);
   digest.occupancy = measure_occupancy(ledger);
   apply_timeline_rules(ledger, digest);
+  replay_findings(ledger, digest);
   note_missing_evidence(ledger, digest);
   note_unknown_time(ledger, run);
   return digest;

@@ -22,6 +22,7 @@ struct Exchange {
   double bus_bytes_per_s = 0;  // 0 if sizes are unknown.
   bool includes_waiting = false;
   std::optional<Place> longest;
+  std::optional<double> speedup_if_removed;
 };
 
 /// How well kernels fill their device, from grid sizes.

@@ -127,6 +127,16 @@ struct Gain {
   Interval ci95;
 };
 
+/// The answer to a user's what-if. It is replayed, never measured, and empty where a replay cannot tell.
+struct Prediction {
+  std::string question;
+  int32_t devices = 0;
+  std::string hardware;  // The profile that a projection used.
+  std::optional<double> step_ns;
+  std::optional<double> speedup;  // Throughput as a multiple of the run's.
+  std::optional<Interval> range;  // Of a projection's speedup.
+};
+
 /// One typical step in equal columns. A column outside a device's steps is empty.
 struct StepSketch {
   int64_t start_ns = 0;
@@ -169,7 +179,9 @@ struct Run {
   std::optional<Scaling> scaling;
   std::optional<Gain> measured_gain;
   Verdict verdict = Verdict::inconclusive;
-  std::vector<Finding> findings;   // The costliest first.
+  std::vector<Finding> findings;                 // The costliest first.
+  std::optional<double> speedup_if_all_removed;  // Of the findings that a replay can remove.
+  std::vector<Prediction> what_if;
   std::vector<std::string> notes;  // What the analysis assumed, and why a verdict is inconclusive.
   DefectCounts defects{};
 };

@@ -68,6 +68,9 @@ Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings) {
   apply_digest_rules(digest, siblings);
   std::erase_if(run.findings, [](const Finding& finding) { return finding.share < min_finding_share; });
   std::ranges::stable_sort(run.findings, std::greater(), &Finding::lost_ns_per_step);
+  if (std::ranges::none_of(run.findings,
+                           [](const Finding& each) { return each.speedup_if_removed.has_value(); }))
+    run.speedup_if_all_removed.reset();
 
   std::optional<std::string> doubt = unexplained_loss(digest);
   if (!doubt && run.findings.empty()) doubt = scattered_loss(run);

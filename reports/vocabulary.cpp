@@ -79,6 +79,23 @@ Role role_of(std::string_view name, SliceKind kind) {
   }
 }
 
+CallEffect call_effect_of(std::string_view name) {
+  const std::string text = folded(name);
+  // Freeing device memory waits for the device.
+  if (role_of_call(text) == Role::blocking || text.starts_with("cudafreev") ||
+      is_any(text, {"cudafree", "hipfree"}))
+    return CallEffect::blocks;
+  return has_any(text, {"streamwaitevent"}) ? CallEffect::orders_streams : CallEffect::none;
+}
+
+bool takes_from_workers(std::string_view name) {
+  return has_any(folded(name), {"multiprocessingdataloader", "iteratorgetnext", "queuedequeue"});
+}
+
+bool is_backward(std::string_view name) {
+  return has_any(folded(name), {"backward", "autograd::engine", "gradienttape", "gradients/"});
+}
+
 SummaryPart summary_part_of(std::string_view name) {
   const std::string text = folded(name);
   if (has_any(text, {"histogram", "histc", "bincount"})) return SummaryPart::binning;

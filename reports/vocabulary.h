@@ -24,6 +24,16 @@ enum class Role : uint8_t {
 
 Role role_of(std::string_view name, SliceKind kind);
 
+/// What a call into the device's runtime does besides launching work.
+enum class CallEffect : uint8_t { none, blocks, orders_streams };
+CallEffect call_effect_of(std::string_view name);
+
+/// Whether an input phase of this name takes its batch from workers that run ahead on their own.
+bool takes_from_workers(std::string_view name);
+
+/// Whether a host slice of this name is part of the backward pass.
+bool is_backward(std::string_view name);
+
 enum class SummaryPart : uint8_t { other, binning, writing };
 SummaryPart summary_part_of(std::string_view name);
 

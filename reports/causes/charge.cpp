@@ -133,10 +133,13 @@ Place place_of(const Trace& trace, SliceId slice) {
           .name = std::string(trace.name(slice))};
 }
 
-bool is_host_copy(const Trace& trace, const Segment& segment) {
-  if (segment.bucket != Bucket::copy) return false;
-  const CopyKind kind = trace.detail(segment.work).copy;
+bool crosses_to_host(const Trace& trace, SliceId work) {
+  const CopyKind kind = trace.detail(work).copy;
   return kind == CopyKind::host_to_device || kind == CopyKind::device_to_host;
+}
+
+bool is_host_copy(const Trace& trace, const Segment& segment) {
+  return segment.bucket == Bucket::copy && crosses_to_host(trace, segment.work);
 }
 
 void cite(Finding& finding, const Portion& portion, std::string text) {

@@ -95,7 +95,9 @@ class Charge {
 /// Where a slice is in the trace.
 Place place_of(const Trace& trace, SliceId slice);
 
-/// Whether a copy to or from the host is all that runs.
+/// Whether this work is a copy to or from the host.
+bool crosses_to_host(const Trace& trace, SliceId work);
+/// Whether such a copy is all that runs.
 bool is_host_copy(const Trace& trace, const Segment& segment);
 
 /// Adds a sentence about a portion, unless that is empty.

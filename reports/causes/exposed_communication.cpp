@@ -67,6 +67,7 @@ std::optional<Finding> find_exposed_communication(RunDigest& digest) {
   if (exposed_ns == 0) return {};
   const Exchange& exchange = digest.exchange;
   Finding finding = shared_finding(Cause::exposed_communication, digest.run, exposed_ns);
+  finding.speedup_if_removed = exchange.speedup_if_removed;
   finding.evidence.push_back(
       {fmt::format("Of {} a step{}, {} is not hidden behind compute{}.",
                    counted(std::llround(exchange.collectives), "collective"),

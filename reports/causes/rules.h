@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "reports/causes/charge.h"
 #include "reports/digest.h"
@@ -41,6 +42,11 @@ Finding find_host_sync(Charge& charge);
 Finding find_small_collectives(Charge& charge);
 Finding find_slow_copies(Charge& charge);
 Finding find_launch_bound(Charge& charge);
+
+// What two of them hold responsible, for a replay to remove.
+/// The kernels that only the hub runs, and the traffic to and from it.
+std::vector<SliceId> find_serial_work(const Ledger& ledger);
+std::vector<SliceId> find_small_collective_work(const Ledger& ledger);
 
 // The last rules may need other runs of the job, so they work on digests: each takes its time from
 // `digest.unclaimed_ns`, and what it needs of the trace is measured beforehand.

@@ -27,7 +27,8 @@ constexpr Advice serial_section_advice{
 /// The device with the most work that the others lack.
 struct Hub {
   size_t device = 0;
-  Tally lone;       // When it runs that work.
+  Tally lone;  // When it runs that work.
+  std::vector<SliceId> work;
   Portion kernels;  // The same work, for the evidence. It is useful, so it is not charged.
 };
 
@@ -65,6 +66,7 @@ Hub find_hub(const Ledger& ledger) {
       const auto count = counts[device].find(ledger.trace().name_id(segment.work));
       if (count == counts[device].end() || count->second <= 2 * top_two[count->first].second) continue;
       hub.lone.add(segment.start_ns, segment.end_ns, segment.duration_ns());
+      hub.work.push_back(segment.work);
       hub.kernels.add(ledger, device, segment, segment.duration_ns());
     }
     if (hub.lone.total_ns() > best.lone.total_ns()) best = std::move(hub);
@@ -110,6 +112,20 @@ void take_waits_for_hub(Charge& charge, const Hub& hub, size_t device, Portion& 
 }
 
 }  // namespace
+
+std::vector<SliceId> find_serial_work(const Ledger& ledger) {
+  if (std::ranges::count_if(ledger.devices(), &DeviceLedger::worked) < 2) return {};
+  Hub hub = find_hub(ledger);
+  const Trace& trace = ledger.trace();
+  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+    const SliceKind kind = trace.kind(work);
+    if (kind != SliceKind::copy && kind != SliceKind::collective) continue;
+    // Traffic that compute hides has no segment of its own.
+    const Segment whole{.work = work, .bucket = kind == SliceKind::copy ? Bucket::copy : Bucket::transfer};
+    if (is_hub_traffic(ledger, hub, whole)) hub.work.push_back(work);
+  }
+  return std::move(hub.work);
+}
 
 Finding find_serial_section(Charge& charge) {
   const Ledger& ledger = charge.ledger();

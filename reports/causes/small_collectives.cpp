@@ -26,23 +26,35 @@ constexpr Advice small_collectives_advice{
     .price = "A buffer for the buckets, and a later start for the first transfer.",
 };
 
+double median_transfer_ns(const Ledger& ledger) {
+  std::vector<double> transfers_ns;
+  for (const Collective& collective : ledger.graph().collectives()) {
+    const SliceId shortest = collective.last == no_id ? collective.members.front() : collective.last;
+    transfers_ns.push_back(static_cast<double>(ledger.trace().duration_ns(shortest)));
+  }
+  return transfers_ns.empty() ? 0 : median(transfers_ns);
+}
+
+bool is_small_collective(const Trace& trace, SliceId work, double median_ns) {
+  if (work == no_id || trace.kind(work) != SliceKind::collective) return false;
+  const int64_t bytes = trace.detail(work).bytes;
+  return bytes >= 0 ? bytes < small_collective_bytes : median_ns < small_collective_ns;
+}
+
 }  // namespace
 
-Finding find_small_collectives(Charge& charge) {
-  const Trace& trace = charge.trace();
-  const Graph& graph = charge.ledger().graph();
-  std::vector<double> transfers_ns;
-  for (const Collective& collective : graph.collectives()) {
-    const SliceId shortest = collective.last == no_id ? collective.members.front() : collective.last;
-    transfers_ns.push_back(static_cast<double>(trace.duration_ns(shortest)));
+std::vector<SliceId> find_small_collective_work(const Ledger& ledger) {
+  const double median_ns = median_transfer_ns(ledger);
+  std::vector<SliceId> work;
+  for (SliceId slice = 0; slice < ledger.trace().slice_count(); ++slice) {
+    if (is_small_collective(ledger.trace(), slice, median_ns)) work.push_back(slice);
   }
-  if (transfers_ns.empty()) return {};
-  const double median_ns = median(transfers_ns);
-  const auto is_small = [&](SliceId work) {
-    if (work == no_id || trace.kind(work) != SliceKind::collective) return false;
-    const int64_t bytes = trace.detail(work).bytes;
-    return bytes >= 0 ? bytes < small_collective_bytes : median_ns < small_collective_ns;
-  };
+  return work;
+}
+
+Finding find_small_collectives(Charge& charge) {
+  const double median_ns = median_transfer_ns(charge.ledger());
+  const auto is_small = [&](SliceId work) { return is_small_collective(charge.trace(), work, median_ns); };
   const double count = sum_per_step(charge.ledger(), is_small);
   if (count < many_collectives) return {};
 

@@ -126,6 +126,20 @@ Finding read_finding(const Field& field, Cause cause, const Run& run) {
   return finding;
 }
 
+Prediction read_prediction(const Field& field) {
+  Prediction prediction{.question = field["question"].text(),
+                        .devices = field["devices"].count_or(0),
+                        .hardware = field["hardware"].text_or()};
+  if (field["step_ns"]) prediction.step_ns = field["step_ns"].number(0);
+  if (field["speedup"]) prediction.speedup = field["speedup"].number(0);
+  if (const Field range = field["speedup_range"]) {
+    const std::vector<Field> ends = range.items();
+    if (ends.size() != 2) range.refuse("two numbers");
+    prediction.range = Interval{ends[0].number(0), ends[1].number(0)};
+  }
+  return prediction;
+}
+
 void read_findings(const Field& list, Run& run) {
   for (const Field& field : list.items()) {
     if (const std::optional<Cause> cause = field["cause"].named<Cause>(cause_count)) {
@@ -172,6 +186,8 @@ Run read_run(const Field& field) {
   if (field["verdict"]) run.verdict = field["verdict"].one_up_to(Verdict::inconclusive);
   for (const Field& note : field["notes"].items()) run.notes.push_back(note.text());
   read_findings(field["findings"], run);
+  if (const Field all = field["speedup_if_all_removed"]) run.speedup_if_all_removed = all.number(0);
+  for (const Field& prediction : field["what_if"].items()) run.what_if.push_back(read_prediction(prediction));
   for (size_t defect = 0; defect < defect_count; ++defect)
     run.defects[defect] = field["defects"][defect_infos[defect].name].whole_or(0);
   return run;

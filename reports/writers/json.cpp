@@ -12,6 +12,8 @@ Json json_of(const Finding& finding);
 Json json_of(const LedgerRow& row);
 Json json_of(const StepTimes& times);
 Json json_of(const Scaling& scaling);
+Json json_of(const Interval& interval);
+Json json_of(const Prediction& prediction);
 Json json_of(const Run& run);
 Json json_of(const Failure& failure);
 Json json_of(const Reported& figure);
@@ -71,6 +73,16 @@ Json json_of(const Finding& finding) {
           {"advice", finding.advice},
           {"price", finding.price},
           {"speedup_if_removed", json_of(finding.speedup_if_removed)}};
+}
+
+Json json_of(const Prediction& prediction) {
+  return {{"question", prediction.question},
+          {"source", "replayed"},
+          {"devices", prediction.devices},
+          {"hardware", prediction.hardware.empty() ? Json() : Json(prediction.hardware)},
+          {"step_ns", json_of(prediction.step_ns)},
+          {"speedup", json_of(prediction.speedup)},
+          {"speedup_range", json_of(prediction.range)}};
 }
 
 Json json_of(const LedgerRow& row) {
@@ -156,6 +168,8 @@ Json json_of(const Run& run) {
                  {"scaling", json_of(run.scaling)},
                  {"verdict", name_of(run.verdict)},
                  {"findings", json_of(run.findings)},
+                 {"speedup_if_all_removed", json_of(run.speedup_if_all_removed)},
+                 {"what_if", json_of(run.what_if)},
                  {"quality", quality},
                  {"notes", notes},
                  {"defects", defects}});

@@ -25,6 +25,9 @@ std::vector<std::string> table_cells(const Run& run);
 std::string_view interval_note(std::span<const Run> runs);
 std::vector<std::string> reported_lines(const std::vector<Reported>& reported);
 
+/// The answers to the user's own what-ifs.
+void write_predictions(Screen& screen, const Run& run);
+
 /// "1.61x (1.52-1.70)".
 std::string gain_text(const Gain& gain);
 

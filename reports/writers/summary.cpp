@@ -42,10 +42,12 @@ void write_findings(Screen& screen, const Run& run, size_t in_detail) {
   for (size_t index = 0; index < std::min(run.findings.size(), max_findings_shown); ++index) {
     const Finding& finding = run.findings[index];
     screen.paragraph(
-        fmt::format("{}  {} on {}: {} a step{}, {} of device time", index == 0 ? "CAUSE" : "ALSO ",
-                    name_of(finding.cause), culprit_names(run, finding),
-                    format_duration(static_cast<double>(finding.lost_ns_per_step)),
-                    run.devices > 1 ? " in all" : "", percent(finding.share)),
+        fmt::format(
+            "{}  {} on {}: {} a step{}, {} of device time{}", index == 0 ? "CAUSE" : "ALSO ",
+            name_of(finding.cause), culprit_names(run, finding),
+            format_duration(static_cast<double>(finding.lost_ns_per_step)), run.devices > 1 ? " in all" : "",
+            percent(finding.share),
+            finding.speedup_if_removed ? fmt::format("; ceiling {:.2f}x", *finding.speedup_if_removed) : ""),
         0, 2);
     if (index >= in_detail) continue;
     std::string sentences;
@@ -58,6 +60,15 @@ void write_findings(Screen& screen, const Run& run, size_t in_detail) {
   if (run.findings.size() > max_findings_shown) {
     screen.line(fmt::format("... and {} more in the JSON report", run.findings.size() - max_findings_shown));
   }
+}
+
+void write_ceiling(Screen& screen, const Run& run) {
+  if (std::ranges::none_of(run.findings,
+                           [](const Finding& each) { return each.speedup_if_removed.has_value(); }))
+    return;
+  const bool several = run.findings.size() > 1 && run.speedup_if_all_removed;
+  screen.line(fmt::format("A ceiling is the throughput without that cause, replayed and not measured{}.",
+                          several ? fmt::format("; all together {:.2f}x", *run.speedup_if_all_removed) : ""));
 }
 
 void write_caveats(Screen& screen, const Run& run) {
@@ -105,6 +116,9 @@ std::string to_summary_text(const Report& report, TerminalColours colours) {
   if (run.scaling) write_scaling_account(screen, run);
   screen.gap();
   write_findings(screen, run, report.runs.size() > 2 ? 1 : 2);  // A table needs the room.
+  write_ceiling(screen, run);
+  screen.gap();
+  write_predictions(screen, run);
   screen.gap();
   write_table(screen, report);
   screen.gap();

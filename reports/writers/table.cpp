@@ -49,6 +49,16 @@ std::string step_cell(const Run& run) {
   return fmt::format("{0:.{2}f}±{1:.{2}f}", ms, run.step_ns->ci95.high / 1e6 - ms, decimals);
 }
 
+/// The run replayed without its findings.
+std::vector<std::string> ceiling_cells(const Run& run, double step_ns, double speedup) {
+  return {"ceiling (replayed)",
+          figure(step_ns / speedup / 1e6),
+          run.samples_per_s ? figure(*run.samples_per_s * speedup) : "",
+          run.scaling ? fmt::format("{:.2f}", run.scaling->speedup * speedup) : "",
+          fmt::format("{:.2f}x", speedup),
+          ""};
+}
+
 /// The first row holds the headings. Empty columns are left out. The last gives way first, then the names.
 void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths(rows.front().size());
@@ -67,7 +77,7 @@ void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& 
     for (size_t column = 1; column + 1 < widths.size(); ++column) {
       if (widths[column] > 0) text += fmt::format("  {:>{}}", row[column], widths[column]);
     }
-    screen.line(text + "  " + row.back());
+    screen.line(row.back().empty() ? text : text + "  " + row.back());
   }
 }
 
@@ -75,6 +85,8 @@ void write_runs(Screen& screen, const Report& report) {
   const std::vector<const Run*> runs = runs_to_show(report);
   std::vector<std::vector<std::string>> rows{table_headings()};
   for (const Run* run : runs) rows.push_back(table_cells(*run));
+  if (const Run& lead = report.runs[report.lead]; lead.step_ns && lead.speedup_if_all_removed > 0.0)
+    rows.push_back(ceiling_cells(lead, lead.step_ns->mean, *lead.speedup_if_all_removed));
   write_columns(screen, rows);
   if (runs.size() < report.runs.size()) {
     screen.line(fmt::format("... and {} more in the JSON report", report.runs.size() - runs.size()));

@@ -5,6 +5,7 @@
 
 #include "probes/import/import.h"
 #include "reports/explain.h"
+#include "reports/what_if/replay.h"
 #include "support/json_file.h"
 #include "tests/common/files.h"
 #include "tests/reports/timeline.h"
@@ -94,6 +95,19 @@ TEST_F(RealReports, ALoaderWithNoRangeIsUnknownAndNotLaunch) {
   EXPECT_EQ(points(bare, Bucket::input), 0);
   EXPECT_GT(points(bare, Bucket::unknown), points(marked, Bucket::input) / 2);
   EXPECT_LT(points(bare, Bucket::launch) - points(marked, Bucket::launch), 2);
+}
+
+TEST_F(RealReports, AnUneditedReplayGivesEachStepWithHardlyAnyDelayKept) {
+  for (const char* name : {"resnet50-workers-0", "resnet50-workers-4", "dlrm-8-ranks", "healthy-v100.json.gz",
+                           "ddp-a100-rank-0-of-2.json.gz", "unbucketed-v100-rank-1-of-2.json.gz"}) {
+    const Trace trace = open(name);
+    const reports::Ledger ledger(trace);
+    const reports::ReplayGraph graph(ledger);
+    const reports::Edit nothing(graph);
+    const reports::Replay replay = reports::Replay::of(nothing).value();
+    EXPECT_LT(replay.worst_step_change(), 0.01) << name;
+    EXPECT_LT(replay.unexplained_share(), 0.05) << name;
+  }
 }
 
 TEST_F(RealReports, AHealthyJobIsHealthyAndOneWithNoGpuIsNot) {

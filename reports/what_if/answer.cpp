@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reports/causes/charge.h"
+#include "reports/what_if/projection.h"
+#include "reports/what_if/question.h"
+#include "reports/what_if/removal.h"
+#include "reports/what_if/replay.h"
+#include "support/error.h"
+#include "support/suggest.h"
+#include "support/text.h"
+
+namespace scalescope::reports {
+namespace {
+
+void scale_device_parts(Edit& edit, const Question& question) {
+  const Trace& trace = edit.graph().trace();
+  edit.scale_work([&](SliceId work) { return trace.kind(work) == SliceKind::kernel; }, question.kernels);
+  edit.scale_work([&](SliceId work) { return crosses_to_host(trace, work); }, question.copies);
+  edit.scale_work(
+      [&](SliceId work) {
+        return trace.kind(work) == SliceKind::collective || trace.detail(work).copy == CopyKind::peer;
+      },
+      question.link);
+}
+
+void scale_input(Edit& edit, double factor) {
+  const ReplayGraph& graph = edit.graph();
+  edit.scale_host([](const Activity& each) { return each.bucket == Bucket::input; }, factor);
+  edit.scale_unseen_loaders(factor);
+  std::set<TrackId> loaders;
+  for (const Link& link : graph.links()) {
+    const Role phase =
+        link.kind == WaitKind::loader ? graph.ledger().threads().phase_of(link.waiter) : Role::none;
+    if (phase == Role::input && link.lag_ns == 0) loaders.insert(graph.track_of(link.from));
+  }
+  for (const TrackId loader : loaders) edit.scale_thread(loader, factor);
+}
+
+/// Removes the work of this name, and the host's operators and ranges of this name with all that they issue.
+void skip(Edit& edit, const std::string& part) {
+  const Trace& trace = edit.graph().trace();
+  std::vector<bool> named;
+  for (const std::string& name : trace.names()) named.push_back(name.find(part) != std::string::npos);
+  if (std::ranges::count(named, true) == 0) {
+    throw InputError(fmt::format("nothing in the trace has {} in its name; the nearest is {}", quote(part),
+                                 quote(nearest(part, {trace.names().begin(), trace.names().end()}))));
+  }
+  // A parent comes before its children, and a rank's threads before its streams.
+  std::vector<bool> skipped(trace.slice_count());
+  for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {
+    const SliceId owner = is_device_work(trace.kind(slice)) ? trace.launch(slice) : trace.parent(slice);
+    skipped[slice] = named[trace.name_id(slice)] || (owner != no_id && skipped[owner]);
+  }
+  edit.scale_work([&](SliceId work) { return skipped[work]; }, 0);
+  edit.scale_host([&](const Activity& each) { return each.slice != no_id && skipped[each.slice]; }, 0);
+  edit.drop_links([&](const Link& link) {
+    return link.kind >= WaitKind::blocking && link.waiter != no_id && skipped[link.waiter];
+  });
+}
+
+void remove_asked_cause(Edit& edit, const Run& run, Cause cause) {
+  const auto finding = std::ranges::find(run.findings, cause, &Finding::cause);
+  // These rules pick the devices at fault, and without them there is nothing to remove.
+  const bool needs_finding = cause == Cause::straggler || cause == Cause::serial_section;
+  if (finding == run.findings.end() && needs_finding)
+    throw InputError(fmt::format("this run has no {} to remove", name_of(cause)));
+  if (!remove_cause(edit, cause,
+                    finding == run.findings.end() ? std::span<const size_t>() : finding->culprits))
+    throw InputError(
+        fmt::format("a replay of this run cannot remove {}; rerun the job with the fix", name_of(cause)));
+}
+
+Edit edit_for(const ReplayGraph& graph, const Run& run, const Question& question) {
+  Edit edit(graph);
+  scale_device_parts(edit, question);
+  edit.scale_host([](const Activity& each) { return each.bucket != Bucket::input; }, question.host);
+  scale_input(edit, question.input);
+  if (question.input == 0) remove_cause(edit, Cause::input_bound, {});
+  for (const Cause cause : question.removed) remove_asked_cause(edit, run, cause);
+  for (const std::string& part : question.skipped) skip(edit, part);
+  return edit;
+}
+
+}  // namespace
+
+std::vector<Prediction> answer(const Ledger& ledger, const Run& run, std::span<const Question> questions,
+                               const std::optional<Target>& target) {
+  const ReplayGraph graph(ledger);
+  const std::optional<double> before_ns = predict_step_ns(Edit(graph));
+  std::vector<Prediction> predictions;
+  const auto add = [&](Prediction prediction, const std::optional<StepRange>& after) {
+    if (before_ns && after) {
+      const double work_ns = *before_ns * prediction.devices / run.devices;
+      prediction.step_ns = after->likely_ns;
+      prediction.speedup = work_ns / after->likely_ns;
+      if (!prediction.hardware.empty())
+        prediction.range = Interval{work_ns / after->longest_ns, work_ns / after->shortest_ns};
+    }
+    predictions.push_back(std::move(prediction));
+  };
+  for (const Question& question : questions) {
+    const Edit edit = edit_for(graph, run, question);
+    if (question.devices.empty()) {
+      const std::optional<double> ns = predict_step_ns(edit);
+      add({.question = question.text, .devices = run.devices},
+          ns ? std::optional(StepRange{*ns, *ns, *ns}) : std::nullopt);
+      continue;
+    }
+    if (!target) throw InputError("a projection needs a hardware profile and the size of the gradients");
+    const Projection projection(edit, *target, question.link);
+    for (const int32_t devices : question.devices) {
+      add({.question =
+               fmt::format("devices={}{}{}", devices, question.text.empty() ? "" : "+", question.text),
+           .devices = devices,
+           .hardware = target->hardware.name.empty() ? "the profile" : target->hardware.name},
+          projection.onto(devices));
+    }
+  }
+  return predictions;
+}
+
+}  // namespace scalescope::reports

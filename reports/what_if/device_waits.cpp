@@ -1,0 +1,202 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "reports/what_if/waits.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// Work that is issued and next on its stream starts within this time, unless something holds it back.
+constexpr int64_t max_start_latency_ns = 20'000;
+/// A call that only queues work returns within this time, unless it is held up.
+constexpr int64_t max_queueing_call_ns = 50'000;
+/// Drivers queue about a thousand commands, not all of which show as work.
+constexpr int64_t min_full_queue = 256;
+
+/// Finds the waits of one rank.
+class WaitFinder {
+ public:
+  WaitFinder(const Ledger& ledger, std::span<const CallEffect> effects, std::vector<Wait>& waits)
+      : trace_(ledger.trace()), graph_(ledger.graph()), effects_(effects), waits_(waits) {}
+
+  void find(std::span<const TrackId> threads, std::span<const TrackId> streams) {
+    streams_ = streams;
+    launched_.clear();
+    for (const TrackId stream : streams) {
+      for (const SliceId work : trace_.slices_of(stream)) {
+        if (trace_.launch(work) != no_id) launched_.emplace_back(trace_.launch(work), work);
+        for (const Edge& edge : trace_.edges_into(work)) add_event_wait(edge.from, work);
+      }
+    }
+    std::ranges::sort(launched_);
+    infers_order_ = imported() && std::ranges::all_of(launched_, [&](const auto& launch) {
+                      return trace_.edges_into(launch.second).empty();
+                    });
+    for (const TrackId thread : threads) read_calls(thread);
+    if (!imported()) return;
+    for (const TrackId stream : streams) {
+      for (const SliceId work : trace_.slices_of(stream)) explain_late_start(work);
+    }
+  }
+
+ private:
+  /// Our own probes record every event and every blocking call; other profilers seldom do.
+  bool imported() const { return trace_.info().source == Source::import; }
+  Point end_of(SliceId slice) const { return {trace_.track_id(slice), slice, trace_.end_ns(slice)}; }
+  Point start_of(SliceId slice) const { return {trace_.track_id(slice), slice, trace_.start_ns(slice)}; }
+
+  void add_event_wait(SliceId from, SliceId work) {
+    waits_.push_back({.kind = WaitKind::event, .from = end_of(from), .to = start_of(work)});
+  }
+
+  void block(WaitKind kind, const Point& from, SliceId call) {
+    // On a coarse clock, a call with no duration would wait for what follows it.
+    if (trace_.duration_ns(call) > 0) waits_.push_back({kind, from, end_of(call), trace_.start_ns(call)});
+  }
+
+  /// How much of a stream's work had been issued before one moment, and how much had ended by another.
+  SliceId issued_before(TrackId stream, int64_t time_ns) const {
+    return first_not(stream, [&](SliceId work) { return graph_.issued_ns(work) < time_ns; });
+  }
+  SliceId ended_by(TrackId stream, int64_t time_ns) const {
+    return first_not(stream, [&](SliceId work) { return trace_.end_ns(work) <= time_ns; });
+  }
+  template <class Holds>
+  SliceId first_not(TrackId stream, const Holds& holds) const {
+    return *std::ranges::partition_point(trace_.slices_of(stream), holds);
+  }
+  SliceId before(TrackId stream, SliceId end) const {
+    return end == *trace_.slices_of(stream).begin() ? no_id : end - 1;
+  }
+
+  /// Of the rank's work, the last to end in (after_ns, until_ns].
+  SliceId last_to_end(int64_t after_ns, int64_t until_ns) const {
+    SliceId last = no_id;
+    for (const TrackId stream : streams_) {
+      const SliceId work = before(stream, ended_by(stream, until_ns));
+      if (work == no_id || trace_.end_ns(work) <= after_ns || trace_.start_ns(work) >= until_ns) continue;
+      last = work;
+      after_ns = trace_.end_ns(work);
+    }
+    return last;
+  }
+
+  void read_calls(TrackId thread) {
+    std::optional<int64_t> stream_wait_ns;  // When this thread told a stream to wait, since its last launch.
+    for (const SliceId call : trace_.slices_of(thread)) {
+      if (trace_.kind(call) != SliceKind::call) continue;
+      const CallEffect effect = effects_[trace_.name_id(call)];
+      const auto launch = std::ranges::lower_bound(launched_, std::pair(call, SliceId{0}));
+      const SliceId work = launch != launched_.end() && launch->first == call ? launch->second : no_id;
+      find_blocking(call, effect, work);
+      if (effect == CallEffect::orders_streams) stream_wait_ns = trace_.start_ns(call);
+      if (work == no_id || !infers_order_) continue;
+      // Frameworks make a collective wait for the stream that filled its buffer.
+      if (trace_.kind(work) == SliceKind::collective) stream_wait_ns = trace_.start_ns(call);
+      if (stream_wait_ns) order_after_other_streams(work, *std::exchange(stream_wait_ns, {}));
+    }
+  }
+
+  void find_blocking(SliceId call, CallEffect effect, SliceId work) {
+    const std::span<const Edge> recorded = trace_.edges_into(call);
+    for (const Edge& edge : recorded) {
+      if (edge.kind != EdgeKind::signal) {
+        block(WaitKind::blocking, end_of(edge.from), call);
+        continue;
+      }
+      const bool loads = trace_.track(edge.from).kind == TrackKind::background_thread;
+      block(loads ? WaitKind::loader : WaitKind::thread, start_of(edge.from), call);
+    }
+    if (!recorded.empty()) return;
+    if (effect == CallEffect::blocks) {
+      if (imported()) block_on_earlier_work(call);
+    } else if (imported() && work != no_id && copies_during(call, work)) {
+      block(WaitKind::blocking, end_of(work), call);
+    } else if (trace_.duration_ns(call) > max_queueing_call_ns && queue_is_full(call)) {
+      const SliceId freed = last_to_end(trace_.start_ns(call), trace_.end_ns(call));
+      if (freed != no_id) block(WaitKind::full_queue, end_of(freed), call);
+    }
+  }
+
+  /// The driver moves pageable memory through a buffer of its own, so the call has to stay for the copy.
+  bool copies_during(SliceId call, SliceId work) const {
+    const SliceDetail& detail = trace_.detail(work);
+    if (detail.pageable) return trace_.start_ns(work) < trace_.end_ns(call);
+    return detail.copy == CopyKind::device_to_host && trace_.end_ns(work) <= trace_.end_ns(call);
+  }
+
+  bool queue_is_full(SliceId call) const {
+    if (trace_.info().source == Source::cpu) return true;  // Any kernel may take the caller's core.
+    int64_t queued = 0;
+    for (const TrackId stream : streams_) {
+      queued +=
+          int64_t{issued_before(stream, trace_.start_ns(call))} - ended_by(stream, trace_.start_ns(call));
+    }
+    return queued >= min_full_queue;
+  }
+
+  /// Which stream the call named is unknown, so it waits for all earlier work that it can have waited for.
+  void block_on_earlier_work(SliceId call) {
+    for (const TrackId stream : streams_) {
+      const SliceId work = before(stream, std::min(issued_before(stream, trace_.start_ns(call)),
+                                                   ended_by(stream, trace_.end_ns(call))));
+      if (work != no_id) block(WaitKind::blocking, end_of(work), call);
+    }
+  }
+
+  /// Such a wait may have cost nothing in the recording, and still bind once the host is faster.
+  void order_after_other_streams(SliceId work, int64_t asked_ns) {
+    for (const TrackId stream : streams_) {
+      if (stream == trace_.track_id(work) || trace_.tracks()[stream].device != trace_.track(work).device)
+        continue;
+      const SliceId other =
+          before(stream, std::min(issued_before(stream, asked_ns), ended_by(stream, trace_.start_ns(work))));
+      if (other != no_id && trace_.start_ns(other) < trace_.start_ns(work)) add_event_wait(other, work);
+    }
+  }
+
+  /// Work that could have started, and did so only just after other work had ended, waited for that.
+  void explain_late_start(SliceId work) {
+    int64_t ready_ns = INT64_MIN;
+    for (const SliceId cause : {trace_.launch(work), graph_.previous(work), graph_.last_dependency(work)}) {
+      if (cause != no_id) ready_ns = std::max(ready_ns, trace_.end_ns(cause));
+    }
+    const int64_t start_ns = trace_.start_ns(work);
+    if (ready_ns >= start_ns - max_start_latency_ns) return;
+    const SliceId other = last_to_end(std::max(ready_ns, start_ns - max_pause_ns), start_ns);
+    if (other != no_id) add_event_wait(other, work);
+  }
+
+  const Trace& trace_;
+  const Graph& graph_;
+  std::span<const CallEffect> effects_;  // By name.
+  std::vector<Wait>& waits_;
+  std::span<const TrackId> streams_;
+  std::vector<std::pair<SliceId, SliceId>> launched_;  // Each call with its work, sorted.
+  bool infers_order_ = false;
+};
+
+}  // namespace
+
+std::vector<Wait> find_device_waits(const Ledger& ledger) {
+  const Trace& trace = ledger.trace();
+  std::vector<CallEffect> effects;
+  for (const std::string& name : trace.names()) effects.push_back(call_effect_of(name));
+
+  struct Tracks {
+    std::vector<TrackId> threads;
+    std::vector<TrackId> streams;
+  };
+  std::map<int32_t, Tracks> ranks;
+  for (TrackId id = 0; id < trace.tracks().size(); ++id) {
+    Tracks& rank = ranks[trace.tracks()[id].rank];
+    (trace.tracks()[id].kind == TrackKind::stream ? rank.streams : rank.threads).push_back(id);
+  }
+  std::vector<Wait> waits;
+  WaitFinder finder(ledger, effects, waits);
+  for (const auto& [rank, tracks] : ranks) finder.find(tracks.threads, tracks.streams);
+  return waits;
+}
+
+}  // namespace scalescope::reports

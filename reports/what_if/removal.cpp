@@ -1,0 +1,135 @@
+#include "reports/what_if/removal.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "reports/causes/rules.h"
+#include "reports/what_if/replay.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// The host's time in a role, and whatever it waits for there.
+void remove_role(Edit& edit, Role role) {
+  const ReplayGraph& graph = edit.graph();
+  const Trace& trace = graph.trace();
+  edit.scale_host([&](const Activity& each) { return each.role == role; }, 0);
+  edit.drop_links([&](const Link& link) {
+    if (link.waiter == no_id || is_device_work(trace.kind(link.waiter))) return false;
+    const Stretch last{trace.end_ns(link.waiter) - 1, trace.end_ns(link.waiter)};
+    const std::span<const Activity> doing = activities_in(graph.ledger(), trace.track_id(link.waiter), last);
+    // A batch has to reach the device even if it costs nothing to make.
+    const bool needed = role == Role::input && link.kind != WaitKind::loader && link.kind != WaitKind::thread;
+    return !doing.empty() && doing.front().role == role && !needed;
+  });
+}
+
+void remove_summaries(Edit& edit) {
+  remove_role(edit, Role::summary);
+  edit.scale_work([&](SliceId work) { return edit.graph().ledger().issuing_phase(work) == Role::summary; },
+                  0);
+}
+
+void remove_host_parameters(Edit& edit) {
+  const Ledger& ledger = edit.graph().ledger();
+  remove_role(edit, Role::parameters);
+  edit.scale_work(
+      [&](SliceId work) {
+        return crosses_to_host(ledger.trace(), work) && ledger.issuing_phase(work) == Role::none;
+      },
+      0);
+}
+
+/// Replicas take turns because the host waits for each. If it is merely slow, one thread cannot be made two.
+bool remove_turn_taking(Edit& edit) {
+  const ReplayGraph& graph = edit.graph();
+  const Trace& trace = graph.trace();
+  return edit.drop_links([&](const Link& link) {
+    if (link.kind != WaitKind::event) return link.kind == WaitKind::blocking;
+    return trace.tracks()[graph.track_of(link.from)].device != trace.track(link.waiter).device;
+  });
+}
+
+void remove_small_collectives(Edit& edit) {
+  const Trace& trace = edit.graph().trace();
+  std::vector<bool> issues(trace.slice_count());
+  for (const SliceId work : find_small_collective_work(edit.graph().ledger())) {
+    edit.scale_work(work, 0);
+    for (SliceId slice = trace.launch(work); slice != no_id; slice = trace.parent(slice))
+      issues[slice] = trace.kind(slice) == SliceKind::op || trace.kind(slice) == SliceKind::call;
+  }
+  edit.scale_host([&](const Activity& each) { return each.slice != no_id && issues[each.slice]; }, 0);
+}
+
+void remove_launches(Edit& edit) {
+  edit.scale_latency(0);
+  edit.scale_host(
+      [&](const Activity& each) {
+        return each.bucket == Bucket::launch ||
+               (each.bucket == Bucket::host && each.role == Role::none &&
+                edit.graph().trace().duration_ns(each.slice) <= max_pause_ns);
+      },
+      0);
+}
+
+}  // namespace
+
+bool remove_cause(Edit& edit, Cause cause, std::span<const size_t> culprits) {
+  const Trace& trace = edit.graph().trace();
+  switch (cause) {
+    case Cause::summary_overhead: remove_summaries(edit); return true;
+    case Cause::host_parameters: remove_host_parameters(edit); return true;
+    case Cause::allocation: remove_role(edit, Role::allocation); return true;
+    case Cause::straggler: level_stragglers(edit, culprits); return true;
+    case Cause::input_bound: remove_role(edit, Role::input); return true;
+    case Cause::serial_section:
+      for (const SliceId work : find_serial_work(edit.graph().ledger())) edit.scale_work(work, 0);
+      return true;
+    case Cause::serialized_replicas: return remove_turn_taking(edit);
+    case Cause::host_sync:
+      return edit.drop_links([](const Link& link) { return link.kind == WaitKind::blocking; });
+    case Cause::small_collectives: remove_small_collectives(edit); return true;
+    case Cause::slow_copies:
+      edit.scale_work([&](SliceId work) { return crosses_to_host(trace, work); }, 0);
+      return true;
+    case Cause::launch_bound: remove_launches(edit); return true;
+    case Cause::exposed_communication:
+      edit.scale_work([&](SliceId work) { return trace.kind(work) == SliceKind::collective; }, 0);
+      return true;
+    default: return false;  // The fix is another job, with other kernels.
+  }
+}
+
+void replay_findings(const Ledger& ledger, RunDigest& digest) {
+  // The exchange becomes a finding only later, when the run's siblings are known.
+  Finding exchange =
+      shared_finding(Cause::exposed_communication, digest.run, digest.unclaimed_ns[Bucket::transfer]);
+  std::vector<Finding*> raised{&exchange};
+  for (Finding& finding : digest.run.findings) raised.push_back(&finding);
+  std::erase_if(raised, [](const Finding* finding) { return finding->share < min_finding_share; });
+  if (raised.empty()) return;
+
+  const ReplayGraph graph(ledger);
+  Edit all(graph);
+  const std::optional<double> before_ns = predict_step_ns(all);
+  if (!before_ns) return;
+  const auto speedup = [&](const Edit& edit) -> std::optional<double> {
+    const std::optional<double> after_ns = predict_step_ns(edit);
+    return after_ns ? std::optional(*before_ns / *after_ns) : std::nullopt;
+  };
+  std::vector<const Finding*> removed;
+  for (Finding* finding : raised) {
+    Edit edit(graph);
+    if (!remove_cause(edit, finding->cause, finding->culprits)) continue;
+    finding->speedup_if_removed = speedup(edit);
+    remove_cause(all, finding->cause, finding->culprits);
+    removed.push_back(finding);
+  }
+  digest.exchange.speedup_if_removed = exchange.speedup_if_removed;
+  if (removed.empty()) return;
+  digest.run.speedup_if_all_removed =
+      removed.size() == 1 ? removed.front()->speedup_if_removed : speedup(all);
+}
+
+}  // namespace scalescope::reports

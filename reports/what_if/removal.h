@@ -1,0 +1,23 @@
+#pragma once
+
+// What it means to take each cause out of a graph.
+
+#include <cstddef>
+#include <span>
+
+#include "reports/digest.h"
+#include "reports/what_if/edit.h"
+
+namespace scalescope::reports {
+
+/// False, with nothing changed, for a cause that no edit of the graph stands for. `culprits` are a
+/// finding's, and matter only for a straggler.
+bool remove_cause(Edit& edit, Cause cause, std::span<const size_t> culprits);
+
+/// Makes these devices, and their ranks' threads, as fast as the median of the others.
+void level_stragglers(Edit& edit, std::span<const size_t> culprits);
+
+/// Replays the run without each finding that will be raised, and without all of them.
+void replay_findings(const Ledger& ledger, RunDigest& digest);
+
+}  // namespace scalescope::reports

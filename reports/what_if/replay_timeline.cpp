@@ -1,0 +1,112 @@
+// A replay in the trace's own terms: slices, and their new times.
+
+#include <algorithm>
+#include <utility>
+
+#include "reports/what_if/replay.h"
+#include "trace/builder.h"
+
+namespace scalescope::reports {
+namespace {
+
+/// A builder with everything but the slices and edges. Counters are left out: they belong to the old times.
+TraceBuilder empty_like(const Trace& trace, std::vector<NameId>& names, std::vector<TrackId>& tracks) {
+  TraceBuilder builder;
+  builder.info() = trace.info();
+  for (const Rank& rank : trace.ranks()) builder.add_rank({.rank = rank.rank, .origin = rank.origin});
+  for (const Device& device : trace.devices()) builder.add_device(device);
+  for (const std::string& name : trace.names()) names.push_back(builder.intern(name));
+  for (const Track& track : trace.tracks()) tracks.push_back(builder.add_track(track));
+  return builder;
+}
+
+/// The operators and calls that a thread was in during a stretch, or else the phase.
+void add_host_slices(const Ledger& ledger, TrackId thread, const Stretch& stretch,
+                     std::vector<SliceId>& path) {
+  const Trace& trace = ledger.trace();
+  const auto add = [&](SliceId slice) {
+    if (path.empty() || path.back() != slice) path.push_back(slice);
+  };
+  for (const Activity& activity : activities_in(ledger, thread, stretch)) {
+    if (activity.slice == no_id || overlap_ns(activity, stretch) == 0) continue;
+    const SliceKind kind = trace.kind(activity.slice);
+    if (kind == SliceKind::op || kind == SliceKind::call || activity.role != Role::none) add(activity.slice);
+  }
+  if (trace.tracks()[thread].kind != TrackKind::background_thread) return;
+  const Trace::SliceRange slices = trace.slices_of(thread);
+  const auto start_ns = [&](SliceId slice) { return trace.start_ns(slice); };
+  for (auto slice = std::ranges::lower_bound(slices, stretch.start_ns, {}, start_ns);
+       slice != slices.end() && start_ns(*slice) < stretch.end_ns; ++slice)
+    add(*slice);
+}
+
+}  // namespace
+
+std::vector<SliceId> Replay::critical_path() const {
+  const Trace& trace = graph().trace();
+  std::vector<SliceId> path;
+  for (const TaskId task : critical_tasks()) {
+    const TrackId track = graph().track_of(task);
+    if (track == no_id || schedule_.start_ns[task] == schedule_.end_ns[task]) continue;
+    const TaskId index = task - graph().first_task(track);
+    if (trace.tracks()[track].kind == TrackKind::stream) {
+      path.push_back(trace.slices_of(track)[index]);
+    } else {
+      add_host_slices(graph().ledger(), track, graph().stretches(track)[index], path);
+    }
+  }
+  return path;
+}
+
+/// A thread that nothing depends on keeps in time with its step's thread.
+int64_t Replay::replayed_ns(TrackId thread, int64_t time_ns) const {
+  if (graph().stretches(thread).empty())
+    thread = graph().host_steps(graph().trace().tracks()[thread].rank).thread;
+  if (thread == no_id) return time_ns;
+  const std::span<const Stretch> all = graph().stretches(thread);
+  const auto stretch = std::ranges::lower_bound(all, time_ns, {}, &Stretch::end_ns);
+  const TaskId task = graph().first_task(thread) + static_cast<TaskId>(stretch - all.begin());
+  if (stretch == all.end())
+    return schedule_.end_ns[task - 1] + edit_->host_ns(thread, {all.back().end_ns, time_ns});
+  if (time_ns >= stretch->start_ns || stretch == all.begin())
+    return schedule_.end_ns[task] - edit_->host_ns(thread, {time_ns, stretch->end_ns});
+  const int64_t waited_ns = time_ns - (stretch - 1)->end_ns;
+  return std::min(schedule_.end_ns[task - 1] + waited_ns, schedule_.start_ns[task]);
+}
+
+Trace Replay::timeline() const {
+  const Trace& trace = graph().trace();
+  std::vector<NameId> names;
+  std::vector<TrackId> tracks;
+  TraceBuilder builder = empty_like(trace, names, tracks);
+  std::vector<SliceId> ids(trace.slice_count(), no_id);
+  for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {
+    SliceRecord record = trace.record(slice);
+    const bool work = is_device_work(record.kind);
+    record.start_ns =
+        work ? schedule_.start_ns[graph().start_task(slice)] : replayed_ns(record.track, record.start_ns);
+    record.end_ns =
+        work ? schedule_.end_ns[graph().end_task(slice)] : replayed_ns(record.track, record.end_ns);
+    // Calls stay, since they tie the work to its step.
+    const bool removed = record.end_ns <= record.start_ns && trace.duration_ns(slice) > 0;
+    if (removed && record.kind != SliceKind::call && record.kind != SliceKind::step) continue;
+    record.track = tracks[record.track];
+    record.name = names[record.name];
+    SliceDetail detail = trace.detail(slice);
+    if (detail.group != no_id) detail.group = names[detail.group];
+    ids[slice] = builder.add_slice(record, detail);
+  }
+  for (size_t index = 0; index < graph().links().size(); ++index) {
+    const Link& link = graph().links()[index];
+    const bool on_work = link.kind == WaitKind::event || link.kind == WaitKind::blocking;
+    const TrackId track = graph().track_of(link.from);
+    if (!on_work || edit_->dropped(index) || trace.tracks()[track].kind != TrackKind::stream) continue;
+    const SliceId from = ids[trace.slices_of(track)[link.from - graph().first_task(track)]];
+    if (from == no_id || ids[link.waiter] == no_id) continue;
+    builder.add_edge(
+        {from, ids[link.waiter], link.kind == WaitKind::event ? EdgeKind::wait : EdgeKind::sync});
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace scalescope::reports
