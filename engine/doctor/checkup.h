@@ -35,7 +35,7 @@ struct AllReduceTime {
   double ns = 0;
 };
 
-/// All that the doctor finds out. Times are medians, taken with the probe on as in a run.
+/// All that the doctor finds out. Times are medians.
 struct Checkup {
   Source source = Source::cpu;
   std::vector<DeviceSpec> devices;

@@ -5,37 +5,40 @@
 #include <vector>
 
 #include "engine/checker/checker.h"
+#include "probes/host/host_probe.h"
 #include "support/error.h"
 
 namespace scalescope::engine::doctor {
 namespace {
 
-/// An experiment loads no batch and writes no summary.
-struct NoServices final : HostServices {
-  void load_batch(const LoadBatch& /*task*/, const MemoryView& /*memory*/) override {}
-  void write_summaries(const WriteSummaries& /*task*/, const MemoryView& /*memory*/) override {}
-};
+/// A host task is how a plan calls out, so a mark is a batch that loads nothing, numbered by its first
+/// sample. That needs no probe, which may be the very thing that a machine lacks.
+class Stopwatch final : public HostServices {
+ public:
+  Stopwatch(int64_t marks, int steps) : times_ns_(marks, std::vector<int64_t>(steps)) {}
 
-std::string issue_range(const std::string& name) {
-  return "issue " + name;
-}
+  static HostTask mark(int64_t number) { return {"mark", LoadBatch{.first_sample = number}}; }
 
-bool in_measured_step(const Trace& trace, SliceId slice) {
-  while (slice != no_id && trace.kind(slice) != SliceKind::step) slice = trace.parent(slice);
-  return slice != no_id;
-}
-
-double median_range_ns(const Trace& trace, const std::string& name) {
-  std::vector<int64_t> durations;
-  for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {
-    if (trace.kind(slice) == SliceKind::range && trace.name(slice) == name && in_measured_step(trace, slice))
-      durations.push_back(trace.duration_ns(slice));
+  void load_batch(const LoadBatch& task, const MemoryView& memory) override {
+    times_ns_[task.first_sample][memory.iteration()] = monotonic_ns();
   }
-  if (durations.empty()) throw RunError("the back end did not time " + name);
-  const auto middle = durations.begin() + std::ssize(durations) / 2;
-  std::ranges::nth_element(durations, middle);
-  return static_cast<double>(std::max<int64_t>(*middle, 1));
-}
+  void write_summaries(const WriteSummaries& /*task*/, const MemoryView& /*memory*/) override {}
+
+  /// From each of `starts` to the mark `distance` after it, in every step but the first.
+  double median_ns(const std::vector<int64_t>& starts, int64_t distance) const {
+    std::vector<int64_t> durations;
+    for (const int64_t start : starts) {
+      for (size_t step = 1; step < times_ns_[start].size(); ++step)
+        durations.push_back(times_ns_[start + distance][step] - times_ns_[start][step]);
+    }
+    const auto middle = durations.begin() + std::ssize(durations) / 2;
+    std::ranges::nth_element(durations, middle);
+    return static_cast<double>(std::max<int64_t>(*middle, 1));
+  }
+
+ private:
+  std::vector<std::vector<int64_t>> times_ns_;  // By mark, then step.
+};
 
 }  // namespace
 
@@ -80,28 +83,31 @@ Commands Experiment::wait_for(int device) {
 void Experiment::time(const std::string& name, int device, const Commands& work, int repeats) {
   Commands& step = plan_.phases.front().threads[device];
   const auto append = [&](const Commands& more) { step.insert(step.end(), more.begin(), more.end()); };
-  append({BeginRange{name}, BeginRange{issue_range(name)}});
+  stretches_[name].repeats = repeats;
+  stretches_[name].first_marks.push_back(marks_);
+  append({Stopwatch::mark(marks_++)});
   for (int repeat = 0; repeat < repeats; ++repeat) append(work);
-  append({EndRange{}});
+  append({Stopwatch::mark(marks_++)});
   append(wait_for(device));
-  append({EndRange{}});
-  repeats_[name] = repeats;
+  append({Stopwatch::mark(marks_++)});
 }
 
 std::map<std::string, Timing> Experiment::run(Backend& backend, int steps, SessionOptions options) const {
   if (const auto violation = check_plan(plan_))
     throw RunError("a measurement's plan is wrong: " + violation->message);
-  NoServices services;
+  Stopwatch stopwatch(marks_, steps + 1);
   options.expected_steps = steps + 1;
-  const auto session = backend.open(plan_, services, std::move(options));
+  options.probe = false;
+  const auto session = backend.open(plan_, stopwatch, std::move(options));
   session->run(1, SliceKind::warmup_step);
   session->run(steps, SliceKind::step);
-  const Trace trace = session->finish();
+  session->finish();
 
   std::map<std::string, Timing> timings;
-  for (const auto& [name, repeats] : repeats_)
-    timings[name] = {median_range_ns(trace, issue_range(name)) / repeats,
-                     median_range_ns(trace, name) / repeats};
+  for (const auto& [name, stretch] : stretches_) {
+    timings[name] = {stopwatch.median_ns(stretch.first_marks, 1) / stretch.repeats,
+                     stopwatch.median_ns(stretch.first_marks, 2) / stretch.repeats};
+  }
   return timings;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "engine/backends/backend.h"
 
@@ -34,8 +35,15 @@ class Experiment {
   std::map<std::string, Timing> run(Backend& backend, int steps, SessionOptions options) const;
 
  private:
+  /// On each device it has three marks in a row: begun, issued and done.
+  struct Stretch {
+    int repeats = 1;
+    std::vector<int64_t> first_marks;
+  };
+
   Plan plan_;
-  std::map<std::string, int> repeats_;
+  std::map<std::string, Stretch> stretches_;
+  int64_t marks_ = 0;
 };
 
 }  // namespace scalescope::engine::doctor
