@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct RunArguments {
   std::vector<std::string> assignments;
   std::vector<std::string> fixes;
   std::string repeat = "1";
+  std::vector<std::string> hardware;
+  std::optional<double> anchor;
+  bool brief = false;
   std::filesystem::path out;
 };
 int run_command(const Invocation& invocation, const RunArguments& arguments);

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "scenarios/catalog.h"
 #include "scenarios/scenario.h"
+#include "scenarios/simulator.h"
 #include "scenarios/workload.h"
 #include "support/text.h"
 
@@ -50,6 +51,16 @@ void list_models(Listing& listing) {
   }
 }
 
+void list_hardware(Listing& listing) {
+  listing.text += "\nHardware profiles (--backend sim --hardware NAME, and --hardware FIGURE=N)\n";
+  for (const std::string& name : scenarios::shipped_names("hardware")) {
+    const Hardware hardware = scenarios::load_hardware(name);
+    listing.add_row(
+        name, fmt::format("{} x {}. {}", hardware.devices_per_node, hardware.device, hardware.description));
+    listing.json["hardware"].push_back(to_json(hardware));
+  }
+}
+
 void list_options(Listing& listing) {
   listing.text += "\nOptions (--set KEY=V1,V2), with the values that hold unless a scenario sets others\n";
   const scenarios::Settings defaults;
@@ -76,6 +87,7 @@ int list_command(const Invocation& invocation) {
   Listing listing;
   list_scenarios(listing);
   list_models(listing);
+  list_hardware(listing);
   list_options(listing);
   emit(invocation, listing.text, to_text(listing.json));
   return exit_done;

@@ -19,7 +19,7 @@ class Program {
     app_.set_version_flag("--version", "scalescope " + invocation_.version);
     app_.footer("Exit status: 0 done, 1 a run failed or compare found B slower, 2 bad usage or input.");
     app_.require_subcommand(0, 1);
-    add_reporting("list", "List the scenarios, models and options",
+    add_reporting("list", "List the scenarios, models, hardware profiles and options",
                   [this] { return list_command(invocation_); });
     add_run();
     add_explain();
@@ -68,10 +68,15 @@ class Program {
     command.add_option("scenario", run_.scenario, "A name from `scalescope list`, or a scenario file")
         ->required()
         ->type_name("");
-    command.add_option("--backend", run_.backend, "auto or cpu")->type_name("NAME");
+    command.add_option("--backend", run_.backend, "auto, cuda, cpu or sim")->type_name("NAME");
     add_repeatable("--devices", run_.devices, "1,2,4", "The device counts to sweep");
     add_repeatable("--set", run_.assignments, "KEY=V1,V2", "Set an option; several values make an axis");
     add_repeatable("--fix", run_.fixes, "NAME|all", "Rerun with this fix and measure its gain");
+    add_repeatable("--hardware", run_.hardware, "NAME|FILE|FIGURE=N",
+                   "For sim: the machine, and changes to it");
+    command.add_option("--anchor", run_.anchor, "For sim: scale kernels so that one device gives this rate")
+        ->type_name("SAMPLES_PER_S");
+    command.add_flag("--brief", run_.brief, "Print only the verdict, and no progress");
     command.add_option("--repeat", run_.repeat, "Run the sweep N times, interleaved")->type_name("N");
     command.add_option("--out", run_.out, "The result folder (default: a new one under results/)")
         ->type_name("DIR");

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -50,35 +49,57 @@ std::string closing_lines(const scenarios::Scenario& scenario, const RunArgument
   return text;
 }
 
-}  // namespace
-
-int run_command(const Invocation& invocation, const RunArguments& arguments) {
-  const scenarios::Scenario scenario = scenarios::load_scenario(arguments.scenario);
-  const scenarios::Request request = request_of(arguments);
+/// `backend` is a real one or a Simulator. `warn` is called once the sweep is known to be sound.
+template <class Backend, class Warn>
+int sweep_on(Backend& backend, const scenarios::Scenario& scenario, const scenarios::Request& request,
+             const Invocation& invocation, const RunArguments& arguments, const Warn& warn) {
   const int64_t repeats = scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000);
-  const scenarios::ChosenBackend chosen = scenarios::choose_backend(arguments.backend);
   // The result folder does not exist yet, and --json may well point into it.
   if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
       arguments.out.empty()) {
-    check_json_target(invocation, std::array{std::filesystem::path(arguments.scenario)});
+    std::vector<std::filesystem::path> inputs(arguments.hardware.begin(), arguments.hardware.end());
+    inputs.emplace_back(arguments.scenario);
+    check_json_target(invocation, inputs);
   }
   scenarios::Sweep sweep(
-      scenario, request, *chosen.backend,
+      scenario, request, backend,
       {repeats, &catch_stop_signals(), {.version = invocation.version, .command = invocation.command_line}});
 
   const scenarios::ResultFolder folder(arguments.out, scenario.name);
-  if (!chosen.reason.empty()) tell(chosen.reason);
-  warn_of_sharing(request, *chosen.backend);
+  warn();
   const reports::Report report = [&] {
-    StderrProgress progress;
-    return sweep.run(folder, progress);
+    scenarios::Progress silent;
+    StderrProgress shown;
+    return sweep.run(folder, arguments.brief ? silent : shown);
   }();
 
   emit(invocation,
-       reports::to_summary_text(report, colours_for(invocation)) + closing_lines(scenario, arguments, folder),
+       (arguments.brief ? reports::to_brief_text(report)
+                        : reports::to_summary_text(report, colours_for(invocation))) +
+           closing_lines(scenario, arguments, folder),
        reports::to_json_text(report));
   if (report.interrupted) return stop_exit_status();
   return report.failures.empty() ? exit_done : exit_failed;
+}
+
+}  // namespace
+
+int run_command(const Invocation& invocation, const RunArguments& arguments) try {
+  const scenarios::Scenario scenario = scenarios::load_scenario(arguments.scenario);
+  const scenarios::Request request = request_of(arguments);
+  if (arguments.backend == "sim") {
+    scenarios::Simulator simulator(scenario, {arguments.hardware, arguments.anchor}, &catch_stop_signals());
+    return sweep_on(simulator, scenario, request, invocation, arguments, [] {});
+  }
+  const scenarios::ChosenBackend chosen = scenarios::choose_backend(arguments.backend);
+  if (!arguments.hardware.empty() || arguments.anchor)
+    throw InputError("--hardware and --anchor describe a simulated machine; add --backend sim");
+  return sweep_on(*chosen.backend, scenario, request, invocation, arguments, [&] {
+    if (!chosen.reason.empty()) tell(chosen.reason);
+    warn_of_sharing(request, *chosen.backend);
+  });
+} catch (const Interrupted&) {
+  return stop_exit_status();
 }
 
 }  // namespace scalescope::cli

@@ -80,8 +80,9 @@ std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
   if (run.scaling) lines.push_back(scaling_sentence(run));
   if (const Run* best = best_fix_of(report, run)) {
     const Gain& gain = *best->measured_gain;
-    lines.push_back(fmt::format("Best fix: {} measured {} this run's throughput{}.", best->label.fix->name,
-                                gain_text(gain), gain.ci95.low > 1 ? "" : ", which is no clear gain"));
+    lines.push_back(fmt::format("Best fix: {} {} {} this run's throughput{}.", best->label.fix->name,
+                                run.source == Source::sim ? "is simulated at" : "measured", gain_text(gain),
+                                gain.ci95.low > 1 ? "" : ", which is no clear gain"));
   }
   return lines;
 }

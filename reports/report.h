@@ -206,6 +206,18 @@ struct Reported {
   std::string machine;
 };
 
+/// What a simulated sweep over device counts comes to, for the lead run's job.
+struct Answer {
+  std::string run;  // The name of the run on the fewest devices that no more beat by much.
+  int32_t devices = 0;
+  double samples_per_s = 0;
+  Interval range;  // Of samples_per_s, over what the machine might really be like.
+  /// The global batch from which going from one of these counts to the other pays; none if no batch does.
+  int32_t from_devices = 0;
+  int32_t to_devices = 0;
+  std::optional<int64_t> pays_from_batch;
+};
+
 struct Report {
   std::string version;  // Of the tool.
   std::string command;
@@ -215,6 +227,7 @@ struct Report {
   size_t lead = 0;  // The run that the summary explains.
   std::vector<Failure> failures;
   std::vector<Reported> reported;
+  std::optional<Answer> answer;
 };
 
 /// The run of this name, or null.

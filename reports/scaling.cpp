@@ -55,7 +55,7 @@ std::optional<Gain> measure_gain(std::span<const RunDigest> fixed, std::span<con
     if (!after.step_ns || !before.step_ns) continue;
     ratios.push_back(batch_ratio(after, before) * before.step_ns->mean / after.step_ns->mean);
     logs.push_back(std::log(ratios.back()));
-    if (after.steps > 1 && before.steps > 1) {
+    if (after.step_ns->ci95.from != Spread::none && before.step_ns->ci95.from != Spread::none) {
       margin = std::hypot(relative_margin(after), relative_margin(before));
       from = Spread::steps;
     }

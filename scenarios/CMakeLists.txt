@@ -12,10 +12,11 @@ endfunction()
 
 scalescope_ship(scenario cases)
 scalescope_ship(model models)
+scalescope_ship(hardware hardware)
 configure_file(shipped_files.cpp.in shipped_files.cpp @ONLY)
 
 scalescope_library(scenarios
   SOURCES backends.cpp catalog.cpp fit.cpp options.cpp points.cpp result_folder.cpp scenario.cpp sweep.cpp
-          workload.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped_files.cpp
-  PUBLIC scalescope_training scalescope_reports
+          answer.cpp simulator.cpp workload.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped_files.cpp
+  PUBLIC scalescope_sim scalescope_training scalescope_reports
   PRIVATE scalescope_checker scalescope_cpu)

@@ -13,7 +13,8 @@ struct ChosenBackend {
   std::string reason;  // Which back end "auto" chose, and why; otherwise empty.
 };
 
-/// Throws InputError for a back end that is unknown or cannot work here, saying what is missing.
+/// A back end that really trains; sim is a Simulator. Throws InputError for one that is unknown or cannot
+/// work here, saying what is missing.
 ChosenBackend choose_backend(std::string_view name);
 
 }  // namespace scalescope::scenarios

@@ -11,7 +11,7 @@ namespace scalescope::scenarios {
 
 /// A JSON file of scenarios/, compiled into the program so that it runs from anywhere.
 struct ShippedFile {
-  std::string_view kind;  // "scenario" or "model".
+  std::string_view kind;  // "scenario", "model" or "hardware".
   std::string_view name;
   std::string_view text;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/planner/planner.h"
+#include "scenarios/scenario.h"
 #include "scenarios/workload.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -72,9 +73,15 @@ std::string nearest_fit(const Settings& settings, int devices, const engine::Mem
 void require_fit(const Settings& settings, int devices, const engine::MemoryBudget& budget) {
   const std::optional<std::string> shortfall = shortfall_of(settings, devices, budget);
   if (!shortfall) return;
+  // The search plans the job some hundred times.
+  if (devices > max_real_devices) {
+    throw InputError(fmt::format(
+        "the job will not fit in memory: {}; a run on fewer devices names the nearest size that fits",
+        *shortfall));
+  }
   // Free memory moves, so advice right at the edge could be refused a moment later.
   engine::MemoryBudget cautious = budget;
-  cautious.host_bytes -= budget.host_bytes / 20;
+  if (cautious.host_bytes) *cautious.host_bytes -= *cautious.host_bytes / 20;
   throw InputError(fmt::format("the job will not fit in memory: {}; {}", *shortfall,
                                nearest_fit(settings, devices, cautious)));
 }

@@ -40,10 +40,6 @@ std::vector<Combination> combinations_of(const Axes& axes, size_t points_each) {
   return all;
 }
 
-bool sets(const Axes& axes, std::string_view option) {
-  return std::ranges::count(axes, option, &Axis::option) > 0;
-}
-
 Axes axes_of(const Scenario& scenario, const Request& request, const Capacity& capacity) {
   Axes axes = capacity.gpu ? overlay(scenario.options, scenario.gpu_options) : scenario.options;
   // The scenario's sizes are for its own model.
@@ -122,6 +118,10 @@ void link_siblings(std::vector<Point>& points) {
 }
 
 }  // namespace
+
+bool sets(const Axes& axes, std::string_view option) {
+  return std::ranges::count(axes, option, &Axis::option) > 0;
+}
 
 std::vector<Point> expand_points(const Scenario& scenario, const Request& request, const Capacity& capacity) {
   const std::vector<int> counts = device_counts(scenario, request, capacity);

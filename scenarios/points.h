@@ -23,6 +23,9 @@ struct Capacity {
   bool gpu = false;
 };
 
+/// Whether one of the axes is that option's.
+bool sets(const Axes& axes, std::string_view option);
+
 /// One configuration to run, and its place among the others.
 struct Point {
   Settings settings;

@@ -55,12 +55,13 @@ class ScenarioReader {
       file_.fail(fmt::format("it is of a newer format; this release reads format {}", scenario_format));
     }
     file_.allow_only({"format", "name", "description", "devices", "options", "gpu_options", "extra_runs",
-                      "fixes", "reported"});
+                      "fixes", "reported", "hardware"});
     Scenario scenario{file_.text("name", path_.stem().native()),
                       file_.text("description", ""),
                       {1, 2},
                       read_axes(file_, "options"),
                       read_axes(file_, "gpu_options")};
+    scenario.hardware = anchored("hardware", file_.text("hardware", scenario.hardware));
     if (file_.has("devices")) {
       const std::vector<std::string> counts = as_words(file_, "devices");
       scenario.devices = located(file_, [&] { return parse_device_counts(counts); });
@@ -124,15 +125,20 @@ class ScenarioReader {
     return axes;
   }
 
-  /// A path in a file is relative to that file, wherever the program is started.
   void anchor_path(const std::string& option, OptionValue& value) const {
     if (option != "model" && option != "data") return;
     auto& text = std::get<std::string>(value);
-    if (option == "data" ? text == "synthetic" : is_shipped("model", text)) return;
+    if (option != "data" || text != "synthetic") text = anchored(option, text);
+  }
+
+  /// A path in a file is relative to that file, wherever the program is started.
+  std::string anchored(std::string_view kind, const std::string& text) const {
+    if (is_shipped(kind, text)) return text;
     std::error_code ignored;
-    const fs::path anchored = path_.parent_path() / text;
+    const fs::path beside = path_.parent_path() / text;
     // A bare word that names no file is more likely a misspelt shipped name.
-    if (text.find_first_of("./") != std::string::npos || fs::exists(anchored, ignored)) text = anchored;
+    return text.find_first_of("./") != std::string::npos || fs::exists(beside, ignored) ? beside.native()
+                                                                                        : text;
   }
 
   JsonObject file_;

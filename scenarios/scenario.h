@@ -7,7 +7,8 @@
 
 namespace scalescope::scenarios {
 
-inline constexpr int max_devices = 64;
+inline constexpr int max_devices = 100'000;
+inline constexpr int max_real_devices = 64;  // On any back end but sim.
 
 /// A change of options that the sweep reruns and measures.
 struct ScenarioFix {
@@ -32,6 +33,7 @@ struct Scenario {
   std::vector<ExtraRun> extra_runs;
   std::vector<ScenarioFix> fixes;
   std::vector<reports::Reported> reported;
+  std::string hardware = "v100-sxm-x8";  // The profile that sim uses unless it is given another.
 };
 
 /// A shipped scenario by name, or a user's file. Throws InputError.

@@ -9,6 +9,7 @@
 
 #include "engine/checker/checker.h"
 #include "reports/writers/json.h"
+#include "scenarios/answer.h"
 #include "scenarios/fit.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -26,24 +27,44 @@ Capacity capacity_of(const engine::Backend& backend) {
   return {static_cast<int>(backend.devices().size()), backend.source() != Source::cpu};
 }
 
-}  // namespace
-
-Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& backend, SweepOptions options)
-    : backend_(backend),
-      options_(std::move(options)),
-      points_(expand_points(scenario, request, capacity_of(backend))),
-      outcomes_(points_.size()) {
-  options_.heading.title = scenario.name;
-  options_.heading.reported = scenario.reported;
-  const std::vector<engine::DeviceSpec> devices = backend.devices();
-  for (const Point& point : points_) {
+/// Says which point an InputError of `prepare` is about.
+template <class Prepare>
+void prepare_each(std::vector<Point>& points, const Prepare& prepare) {
+  for (Point& point : points) {
     try {
-      data_.prepare(point.settings, make_job(point.settings, point.result.devices));
-      require_fit(point.settings, point.result.devices, {engine::available_host_bytes(), devices});
+      prepare(point);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", printable(point.result.label.name), error.what()));
     }
   }
+}
+
+}  // namespace
+
+Sweep::Sweep(const Scenario& scenario, const Request& request, const Capacity& capacity, SweepOptions options)
+    : options_(std::move(options)),
+      points_(expand_points(scenario, request, capacity)),
+      outcomes_(points_.size()) {
+  options_.heading.title = scenario.name;
+  options_.heading.reported = scenario.reported;
+}
+
+Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& backend, SweepOptions options)
+    : Sweep(scenario, request, capacity_of(backend), std::move(options)) {
+  backend_ = &backend;
+  const std::vector<engine::DeviceSpec> devices = backend.devices();
+  prepare_each(points_, [&](const Point& point) {
+    if (point.result.devices > max_real_devices)
+      throw InputError(fmt::format("only --backend sim runs on more than {} devices", max_real_devices));
+    data_.prepare(point.settings, make_job(point.settings, point.result.devices));
+    require_fit(point.settings, point.result.devices, {engine::available_host_bytes(), devices});
+  });
+}
+
+Sweep::Sweep(const Scenario& scenario, const Request& request, Simulator& simulator, SweepOptions options)
+    : Sweep(scenario, request, simulator.capacity(), std::move(options)) {
+  simulator_ = &simulator;
+  prepare_each(points_, [&](Point& point) { simulator.prepare(point, sets(request.options, "steps")); });
 }
 
 reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
@@ -62,6 +83,8 @@ reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
       run_point(index, repeat, folder, progress);
       write_report(folder);
     }
+    if (simulator_ != nullptr)
+      options_.heading.answer = find_answer(write_report(folder), points_, *simulator_);
   } catch (const Interrupted&) {
     options_.heading.interrupted = true;
   }
@@ -77,7 +100,9 @@ void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, 
   std::optional<Trace> trace;
   reports::RunDigest digest;
   try {
-    trace = train(points_[index], folder.path() / "summaries" / stem, progress, outcome);
+    trace = simulator_ != nullptr
+                ? simulator_->run(points_[index])
+                : train(points_[index], folder.path() / "summaries" / stem, progress, outcome);
     digest = reports::digest_trace(*trace, {.devices = result.devices});
   } catch (const Interrupted&) {
     throw;
@@ -105,7 +130,7 @@ Trace Sweep::train(const Point& point, const std::filesystem::path& summary_fold
   {
     const auto data = data_.get(settings, job, engine::Split::train);
     engine::Trainer trainer(
-        job, planned, *data, backend_,
+        job, planned, *data, *backend_,
         {.expected_steps = all_steps(settings), .stop = options_.stop, .on_step = [&] { progress.step(); }},
         summary_folder);
     trainer.run(settings.whole("warmup_steps"), SliceKind::warmup_step);
@@ -118,7 +143,7 @@ Trace Sweep::train(const Point& point, const std::filesystem::path& summary_fold
   }  // The evaluation needs the trainer's memory.
   if (settings.flag("evaluate")) {
     const auto data = data_.get(settings, job, engine::Split::test);
-    const engine::Quality test = engine::evaluate(job, state, *data, backend_, options_.stop);
+    const engine::Quality test = engine::evaluate(job, state, *data, *backend_, options_.stop);
     outcome.quality.insert(outcome.quality.end(),
                            {{"test_loss", test.loss}, {"test_accuracy", test.accuracy}});
   }
@@ -149,6 +174,7 @@ reports::Report Sweep::write_report(const ResultFolder& folder) const {
   report.command = options_.heading.command;
   report.title = options_.heading.title;
   report.reported = options_.heading.reported;
+  report.answer = options_.heading.answer;
   report.interrupted = options_.heading.interrupted;
   write_file(folder.report_path(), reports::to_json_text(report));
   return report;

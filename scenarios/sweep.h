@@ -7,6 +7,7 @@
 #include "engine/training/trainer.h"
 #include "scenarios/points.h"
 #include "scenarios/result_folder.h"
+#include "scenarios/simulator.h"
 #include "scenarios/workload.h"
 
 namespace scalescope::scenarios {
@@ -29,11 +30,12 @@ struct SweepOptions {
   reports::Report heading;  // Its version and command go into the report.
 };
 
-/// Runs a scenario's points. The back end must outlive it.
+/// Runs a scenario's points. The back end or the simulator must outlive it.
 class Sweep {
  public:
   /// Checks every point, and throws InputError for one that cannot run, before any work.
   Sweep(const Scenario& scenario, const Request& request, engine::Backend& backend, SweepOptions options);
+  Sweep(const Scenario& scenario, const Request& request, Simulator& simulator, SweepOptions options);
 
   const std::vector<Point>& points() const { return points_; }
 
@@ -48,6 +50,8 @@ class Sweep {
     std::vector<std::pair<std::string, double>> quality;
   };
 
+  Sweep(const Scenario& scenario, const Request& request, const Capacity& capacity, SweepOptions options);
+
   void run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress);
   Trace train(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
               Outcome& outcome);
@@ -55,7 +59,8 @@ class Sweep {
   reports::Report write_report(const ResultFolder& folder) const;
   void keep_representative_traces(const ResultFolder& folder) const;
 
-  engine::Backend& backend_;
+  engine::Backend* backend_ = nullptr;  // One of these two is set.
+  const Simulator* simulator_ = nullptr;
   SweepOptions options_;
   std::vector<Point> points_;
   std::vector<std::vector<Outcome>> outcomes_;  // By point, then repeat.

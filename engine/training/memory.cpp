@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -89,7 +90,7 @@ std::optional<std::string> find_shortfall(const Plan& plan, const MemoryBudget& 
         {fmt::format("device {}'s memory", pools.size()), static_cast<double>(device.free_bytes)});
   }
   pools.push_back({"host memory",
-                   static_cast<double>(budget.host_bytes),
+                   budget.host_bytes ? static_cast<double>(*budget.host_bytes) : HUGE_VAL,
                    {{"the data and the trace", other_host_bytes}}});
   for (const Buffer& buffer : plan.buffers) {
     Pool* pool = &pools.back();
@@ -107,15 +108,19 @@ std::optional<std::string> find_shortfall(const Plan& plan, const MemoryBudget& 
   return std::nullopt;
 }
 
-double trace_bytes(const Plan& plan, int64_t steps) {
-  // A call and its work, each as a probe's record, in the builder, in the trace and in the analysis.
-  constexpr double bytes_per_command = 600;
+double commands_per_step(const Plan& plan) {
   double commands = 0;
   for (const Phase& phase : plan.phases) {
     for (const Commands& thread : phase.threads)
       commands += static_cast<double>(thread.size()) / static_cast<double>(phase.every);
   }
-  return commands * static_cast<double>(steps) * bytes_per_command;
+  return commands;
+}
+
+double trace_bytes(const Plan& plan, int64_t steps) {
+  // A call and its work, each as a probe's record, in the builder, in the trace and in the analysis.
+  constexpr double bytes_per_command = 600;
+  return commands_per_step(plan) * static_cast<double>(steps) * bytes_per_command;
 }
 
 }  // namespace scalescope::engine

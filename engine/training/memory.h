@@ -13,7 +13,7 @@ namespace scalescope::engine {
 int64_t available_host_bytes();
 
 struct MemoryBudget {
-  int64_t host_bytes = 0;
+  std::optional<int64_t> host_bytes;    // None for a simulated machine, whose host has no stated size.
   std::span<const DeviceSpec> devices;  // A plan with more devices shares these in turn.
 };
 
@@ -21,6 +21,9 @@ struct MemoryBudget {
 /// `other_host_bytes` is what the run needs beside the plan's buffers, such as its data and its trace.
 std::optional<std::string> find_shortfall(const Plan& plan, const MemoryBudget& budget,
                                           double other_host_bytes);
+
+/// Over all threads, in a mean step.
+double commands_per_step(const Plan& plan);
 
 /// The memory that recording `steps` steps of the plan and explaining them takes, roughly.
 double trace_bytes(const Plan& plan, int64_t steps);

@@ -60,7 +60,10 @@ StepTimes measure_steps(const Ledger& ledger) {
     times.samples.push_back(std::llround(step_ns[step]));
   }
   times.median = median(step_ns);
-  times.ci95 = interval_around(times.mean, step_ns, Spread::steps);
+  // Simulated steps differ only by design, so their spread is no uncertainty.
+  times.ci95 = ledger.trace().info().source == Source::sim
+                   ? Interval{times.mean, times.mean}
+                   : interval_around(times.mean, step_ns, Spread::steps);
   return times;
 }
 

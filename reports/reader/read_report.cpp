@@ -28,11 +28,15 @@ int64_t read_time(const Field& field) {
   return field.whole(-max_time_ns, max_time_ns);
 }
 
-Interval read_interval(const Field& ends, const Field& from, double centre) {
-  if (!ends) return {centre, centre, Spread::none};
+Interval read_ends(const Field& ends) {
   const std::vector<Field> items = ends.items();
   if (items.size() != 2 || items[0].number() > items[1].number()) ends.refuse("[low, high]");
-  Interval interval{items[0].number(), items[1].number()};
+  return {items[0].number(), items[1].number()};
+}
+
+Interval read_interval(const Field& ends, const Field& from, double centre) {
+  if (!ends) return {centre, centre, Spread::none};
+  Interval interval = read_ends(ends);
   const Spread assumed = interval.low < interval.high ? Spread::steps : Spread::none;
   interval.from = from ? from.one_up_to(Spread::repeats) : assumed;
   return interval;
@@ -193,6 +197,17 @@ Run read_run(const Field& field) {
   return run;
 }
 
+Answer read_answer(const Field& field) {
+  Answer answer{.run = field["run"].text(),
+                .devices = field["best_devices"].count(),
+                .samples_per_s = field["samples_per_s"].positive(),
+                .range = read_ends(field["samples_per_s_range"]),
+                .from_devices = field["from_devices"].count(),
+                .to_devices = field["to_devices"].count()};
+  if (field["pays_from_global_batch"]) answer.pays_from_batch = field["pays_from_global_batch"].whole(1);
+  return answer;
+}
+
 void check_schema(const Field& schema) {
   if (!schema)
     throw InputError(fmt::format("no scalescope report: \"schema\": \"{}\" is missing", known_schema));
@@ -220,6 +235,7 @@ Report read_document(const Field& field) {
                                figure["value"].number(), figure["unit"].text_or(),
                                figure["machine"].text_or()});
   }
+  if (field["answer"]) report.answer = read_answer(field["answer"]);
   return report;
 }
 

@@ -17,6 +17,7 @@ Json json_of(const Prediction& prediction);
 Json json_of(const Run& run);
 Json json_of(const Failure& failure);
 Json json_of(const Reported& figure);
+Json json_of(const Answer& answer);
 
 Json json_of(double value) {
   return value;
@@ -190,6 +191,16 @@ Json json_of(const Reported& figure) {
           {"machine", figure.machine}};
 }
 
+Json json_of(const Answer& answer) {
+  return {{"run", answer.run},
+          {"best_devices", answer.devices},
+          {"samples_per_s", answer.samples_per_s},
+          {"samples_per_s_range", json_of(answer.range)},
+          {"from_devices", answer.from_devices},
+          {"to_devices", answer.to_devices},
+          {"pays_from_global_batch", answer.pays_from_batch ? Json(*answer.pays_from_batch) : Json()}};
+}
+
 }  // namespace
 
 std::string to_json_text(const Report& report) {
@@ -201,7 +212,8 @@ std::string to_json_text(const Report& report) {
                   {"lead", report.runs.empty() ? Json() : Json(report.lead)},
                   {"runs", json_of(report.runs)},
                   {"failures", json_of(report.failures)},
-                  {"reported", json_of(report.reported)}});
+                  {"reported", json_of(report.reported)},
+                  {"answer", json_of(report.answer)}});
 }
 
 }  // namespace scalescope::reports

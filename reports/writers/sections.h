@@ -28,6 +28,9 @@ std::vector<std::string> reported_lines(const std::vector<Reported>& reported);
 /// The answers to the user's own what-ifs.
 void write_predictions(Screen& screen, const Run& run);
 
+/// How many devices to use, if the report says.
+void write_answer(Screen& screen, const Report& report);
+
 /// "1.61x (1.52-1.70)".
 std::string gain_text(const Gain& gain);
 

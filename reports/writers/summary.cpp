@@ -20,9 +20,13 @@ constexpr size_t max_findings_shown = 3;
 constexpr size_t max_evidence_shown = 6;
 constexpr size_t max_notes_shown = 5;
 
+std::string heading_of(const Report& report, const Run& run) {
+  return fitted(report.title.empty() ? run.label.name : report.title, 60) + "   " +
+         join(facts_of(run), "   ");
+}
+
 void write_heading(Screen& screen, const Report& report, const Run& run) {
-  const std::string title = fitted(report.title.empty() ? run.label.name : report.title, 60);
-  screen.paragraph(title + "   " + join(facts_of(run), "   "));
+  screen.paragraph(heading_of(report, run));
   if (report.runs.size() > 1) screen.line(fmt::format("Explaining {}", run.label.name));
   if (report.interrupted) screen.line("Interrupted: these are the runs that had finished.");
 }
@@ -123,6 +127,18 @@ std::string to_summary_text(const Report& report, TerminalColours colours) {
   write_table(screen, report);
   screen.gap();
   write_caveats(screen, run);
+  screen.gap();
+  write_answer(screen, report);
+  return screen.text();
+}
+
+std::string to_brief_text(const Report& report) {
+  if (report.runs.empty() || !report.failures.empty() || report.interrupted) return to_summary_text(report);
+  const Run& run = report.runs[report.lead];
+  Screen screen;
+  screen.paragraph(heading_of(report, run));
+  for (const std::string& line : verdict_lines(report, run)) screen.paragraph(line);
+  write_answer(screen, report);
   return screen.text();
 }
 

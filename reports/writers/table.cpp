@@ -151,7 +151,7 @@ std::vector<std::string> reported_lines(const std::vector<Reported>& reported) {
     const Reported& each = reported[index];
     std::string label = each.label;
     const std::string devices = counted(each.devices, "GPU");
-    if (each.devices > 0 && label != devices) label += (label.empty() ? "" : " on ") + devices;
+    if (each.devices > 0 && !label.ends_with(devices)) label += (label.empty() ? "" : " on ") + devices;
     by_machine[each.machine].push_back(fmt::format("{}: {} {}", label, figure(each.value), each.unit));
   }
   std::vector<std::string> lines;
@@ -166,6 +166,22 @@ std::vector<std::string> reported_lines(const std::vector<Reported>& reported) {
 std::string gain_text(const Gain& gain) {
   if (gain.ci95.from == Spread::none) return fmt::format("{:.2f}x", gain.ratio);
   return fmt::format("{:.2f}x ({:.2f}-{:.2f})", gain.ratio, gain.ci95.low, gain.ci95.high);
+}
+
+void write_answer(Screen& screen, const Report& report) {
+  if (!report.answer) return;
+  const Answer& answer = *report.answer;
+  const std::string step = fmt::format("going from {} to {}", format_count(answer.from_devices),
+                                       counted(answer.to_devices, "GPU"));
+  screen.paragraph(
+      fmt::format("ANSWER  {}: {} samples/s simulated, likely {} to {}. {}.",
+                  answer.devices == 1 ? "Stay on one GPU" : "Use " + counted(answer.devices, "GPU"),
+                  figure(answer.samples_per_s), figure(answer.range.low), figure(answer.range.high),
+                  answer.pays_from_batch
+                      ? fmt::format("With the global batch held, {} pays from a batch of {}", step,
+                                    format_count(*answer.pays_from_batch))
+                      : fmt::format("With the global batch held, {} pays at no batch that fits", step)),
+      0, 2);
 }
 
 void write_table(Screen& screen, const Report& report) {

@@ -4,3 +4,4 @@ scalescope_benchmark(kernels SOURCES kernels_bench.cpp LINK scalescope_kernels f
 scalescope_benchmark(analysis SOURCES analysis_bench.cpp LINK scalescope_reports)
 scalescope_benchmark(models SOURCES models_bench.cpp LINK scalescope_scenarios scalescope_cpu scalescope_allocation_counter)
 scalescope_benchmark(scheduler SOURCES scheduler_bench.cpp LINK scalescope_trace)
+scalescope_benchmark(sim SOURCES sim_bench.cpp LINK scalescope_scenarios scalescope_testing)

@@ -48,6 +48,16 @@ TEST_F(Commands, BadInputExitsWithTwoBeforeAnyWork) {
            {"run small-batch --devices 1,4", "use a batch of 4 or more, or at most 2 devices"},
            {"run small-batch --repeat 0", "the nearest is 1"},
            {"run small-batch --backend gpu", "unknown back end 'gpu'"},
+           {"run data-parallel --backend cpu --devices 65", "only --backend sim"},
+           {"run small-batch --backend cpu --anchor 5", "add --backend sim"},
+           {"run small-batch --backend sim --anchor nan", "--anchor takes"},
+           {"run small-batch --backend sim --hardware k80", "the nearest is 'k80-x8'"},
+           {"run small-batch --backend sim --hardware empty.json", "is empty"},
+           {"run small-batch --backend sim --hardware k80-x8 --hardware titan-x", "one machine"},
+           {"run small-batch --backend sim --hardware bus_gb=3", "the nearest is 'bus_gbs'"},
+           {"run small-batch --backend sim --set evaluate=true", "nothing to evaluate"},
+           {"run cpu-embedding --backend sim --set model.rows=1e7 --fix on-device", "will not fit"},
+           {"run data-parallel --backend sim --devices 1e5 --set steps=1e5", "use fewer steps or devices"},
            {"run small-batch --json missing/x.json", "folder that does not exist"},
            {"run cpu-embedding --set model.rows=2e9", "the nearest that fits is model.rows="},
            {"run data-parallel --set data=nowhere", "has no file like train-images"},
@@ -88,6 +98,20 @@ TEST_F(Commands, CtrlCKeepsTheFinishedRuns) {
   EXPECT_EQ(result.status, 130) << result.err;
   EXPECT_EQ(result.json()["interrupted"], true);
   EXPECT_EQ(result.json()["runs"].size(), 1);
+}
+
+TEST_F(Commands, ASimulationIsLabelledAndEndsWithAnAnswer) {
+  const std::string towers = "run tower-alternation --backend sim --anchor 650 ";
+  EXPECT_THAT(program(towers + "--brief").out,
+              testing::AllOf(HasSubstr("3 x GTX 1080   simulated"), HasSubstr("ANSWER  Use 3 GPUs")));
+  EXPECT_THAT(program(towers + "--hardware peer_gbs=0.5").out, HasSubstr("ANSWER  Stay on one GPU"));
+
+  const Json run = program(towers + "--devices 3 --out here --json -").json()["runs"][0];
+  EXPECT_EQ(run["config"]["hardware"], "gtx1080-x3");
+  const Json explained =
+      program("explain here/" + run["trace"].get<std::string>() + " --json -").json()["runs"][0];
+  EXPECT_EQ(explained["ledger"], run["ledger"]);
+  EXPECT_EQ(explained["source"], "sim");
 }
 
 TEST_F(Commands, ListNamesScenariosAndModels) {

@@ -5,5 +5,6 @@ scalescope_test(training
   SOURCES summary_test.cpp training_test.cpp
   LINK scalescope_cpu scalescope_training
   LABEL sanitized)
+scalescope_test(sim SOURCES sim_test.cpp LINK scalescope_sim)
 add_subdirectory(backends)
 add_subdirectory(doctor)

@@ -54,6 +54,8 @@ void expect_one_screen(const std::string& text) {
 TEST(ReportJson, FollowsTheSchema) {
   EXPECT_THAT(report_schema_errors(json_of(sample_report())), IsEmpty());
   EXPECT_THAT(report_schema_errors(json_of({})), IsEmpty());
+  const reports::Answer answer{"devices=2", 2, 100, {90, 110}, 1, 2, 8};
+  EXPECT_THAT(report_schema_errors(json_of({.answer = answer})), IsEmpty());
   EXPECT_THAT(report_schema_errors(json_of(reports::explain({.digest = Timeline().digest()}))), IsEmpty());
 }
 

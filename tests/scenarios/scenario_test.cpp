@@ -44,7 +44,7 @@ TEST(ScenarioFile, SaysWhereItIsWrong) {
               HasSubstr("fixes, entry 1: options: unknown option 'step'"));
   EXPECT_THAT(scenario_error(R"({"options": {"global_batch": 4, "batch_per_device": 2}})"),
               HasSubstr("both set"));
-  EXPECT_THAT(scenario_error(R"({"devices": [1, 0]})"), HasSubstr("from 1 to 64"));
+  EXPECT_THAT(scenario_error(R"({"devices": [1, 0]})"), HasSubstr("from 1 to 100000"));
   EXPECT_THAT(scenario_error(R"({"format": 2, "novelty": 1})"), HasSubstr("newer format"));
   EXPECT_THAT(scenario_error(R"({"layers": []})"), HasSubstr("is a model, not a scenario"));
   EXPECT_THAT(scenario_error("[1]"), HasSubstr("expected an object"));

@@ -1,0 +1,66 @@
+#include "engine/backends/sim/cost_model.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "engine/plan/footprint.h"
+
+namespace scalescope::engine {
+namespace {
+
+/// The threads that a multiprocessor holds. With one result for each, a kernel reaches half its rate.
+constexpr double results_at_half_rate = 2048;
+
+/// The results that can be worked on side by side, or 0 where memory is the only limit. Weight gradients
+/// are few but long sums, which libraries split.
+int64_t parallel_results(const Op& op) {
+  return std::visit(
+      [](const auto& each) -> int64_t {
+        if constexpr (requires { each.dweights; }) {
+          return std::max(each.dweights.count, each.dy.count);
+        } else if constexpr (requires { each.weights, each.dx; }) {
+          return each.dx.count;
+        } else if constexpr (requires { each.weights, each.y; }) {
+          return each.y.count;
+        } else {
+          return 0;
+        }
+      },
+      op);
+}
+
+double share_of_full_rate(const Hardware& hardware, const Op& op) {
+  const auto results = static_cast<double>(parallel_results(op));
+  return results == 0 ? 1 : results / (results + results_at_half_rate * hardware.multiprocessors);
+}
+
+double traffic_bytes(const Footprint& footprint) {
+  return footprint.elements * size_of(ElementType::f32);
+}
+
+double binning_ns(const Hardware& hardware, const Op* op) {
+  const auto* histogram = std::get_if<Histogram>(op);
+  return histogram == nullptr ? 0 : static_cast<double>(histogram->x.count) * hardware.host_binning_ns;
+}
+
+}  // namespace
+
+WorkCost cost_of_kernel(const Hardware& hardware, const Op& op) {
+  const Footprint footprint = footprint_of(op);
+  const double bytes = traffic_bytes(footprint);
+  const double operations_per_ns = 1000 * hardware.matrix_tflops * share_of_full_rate(hardware, op);
+  const double busy_ns = std::max({footprint.operations / operations_per_ns, bytes / hardware.memory_gbs,
+                                   hardware.host_shares_devices > 0 ? binning_ns(hardware, &op) : 0});
+  return {footprint.name, 1000 * hardware.kernel_us + busy_ns, bytes};
+}
+
+WorkCost cost_of_host_task(const Hardware& hardware, const HostTask& task) {
+  const Footprint footprint = footprint_of(task);
+  const double bytes = traffic_bytes(footprint);
+  const double by_value_ns = std::holds_alternative<WriteSummaries>(task.work)
+                                 ? footprint.elements * hardware.host_binning_ns
+                                 : binning_ns(hardware, std::get_if<Op>(&task.work));
+  return {footprint.name, std::max(bytes / hardware.host_memory_gbs, by_value_ns), bytes};
+}
+
+}  // namespace scalescope::engine

@@ -1,0 +1,373 @@
+#include "engine/backends/sim/simulation.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+#include <span>
+#include <utility>
+#include <variant>
+
+#include "engine/backends/sim/contention.h"
+#include "engine/plan/footprint.h"
+#include "support/error.h"
+#include "trace/hardware_costs.h"
+
+namespace scalescope::engine {
+namespace {
+
+SliceDetail detail_of_copy(const Plan& plan, const Copy& copy) {
+  const Buffer& from = plan.buffers[copy.from.buffer];
+  const Buffer& to = plan.buffers[copy.to.buffer];
+  SliceDetail detail{.bytes = copy.from.count * size_of(from.type),
+                     .pageable = from.memory == Memory::pageable || to.memory == Memory::pageable};
+  if (from.memory != Memory::device) {
+    detail.copy = to.memory == Memory::device ? CopyKind::host_to_device : CopyKind::on_host;
+  } else if (to.memory != Memory::device) {
+    detail.copy = CopyKind::device_to_host;
+  } else if (from.device == to.device) {
+    detail.copy = CopyKind::on_device;
+  } else {
+    detail.copy = CopyKind::peer;
+    detail.peer_device = from.device == plan.streams[copy.stream].device ? to.device : from.device;
+  }
+  return detail;
+}
+
+std::string_view name_of_copy(CopyKind kind) {
+  constexpr std::array names{"memcpy", "memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_peer", "memcpy_h2h"};
+  return names[static_cast<size_t>(kind)];
+}
+
+/// Walks the host threads in any order that their semaphores allow. A checked plan binds the same waits to
+/// the same records in all of them, so no times are needed until the whole graph is there.
+class Simulation {
+ public:
+  Simulation(const Plan& plan, const SimulatedMachine& machine, const SimulatedSteps& steps);
+
+  double step_ns() const {
+    const Schedule schedule = draft_.graph.schedule();
+    return static_cast<double>(schedule.end_ns[measured_.last] - schedule.end_ns[measured_.first]) /
+           static_cast<double>(steps_.measured);
+  }
+  Trace finish() &&;
+
+ private:
+  /// A thread or a stream: its work happens in order.
+  struct Lane {
+    TrackId track = no_id;
+    int rank = 0;
+    TaskId last = no_id;
+  };
+  struct Host : Lane {
+    std::span<const Command> pending;
+    std::vector<std::pair<NameId, TaskId>> open_ranges;
+  };
+  struct Call {
+    std::string_view name;
+    TaskId task = no_id;
+    uint32_t correlation = 0;
+  };
+  struct Token {
+    TaskId signalled = no_id;  // no_id for one that was there from the start.
+    uint64_t event = 0;
+  };
+
+  Lane add_lane(Track track) { return {draft_.builder.add_track(track), track.rank, origin_}; }
+  int home_of(const Host& host) const { return plan_.threads[host.rank].devices.front(); }
+
+  void run_step(int64_t step, SliceKind mark);
+  void settle();
+  bool advance(Host& host);
+  TaskId drain();
+
+  Call begin_call(Host& host, std::string_view name);
+  /// The call returns no sooner than `awaited` ends, if that is a task.
+  void end_call(Host& host, const Call& call, TaskId awaited = no_id);
+  void note(const Host& host, const Call& call, SyncKind kind, TrackId stream, uint64_t event);
+  /// The instant at which the stream can start what the call queued.
+  TaskId enqueue(const Call& call, StreamId stream);
+  void add_work(const Call& call, StreamId stream, SliceKind kind, std::string_view name, TaskSpan work,
+                const SliceDetail& detail = {});
+  void open_range(Host& host, std::string_view name);
+  void close_range(Host& host, SliceKind kind);
+
+  void issue(Host& host, const Launch& launch);
+  void issue(Host& host, const Copy& copy);
+  void issue(Host& host, const Record& record);
+  void issue(Host& host, const Wait& wait);
+  void issue(Host& host, const Collective& collective);
+  void issue(Host& host, const Synchronize& synchronize);
+  void issue(Host& host, const Allocate& /*allocate*/) { end_call(host, begin_call(host, "allocate")); }
+  void issue(Host& host, const HostTask& task);
+  void issue(Host& host, const Signal& signal);
+  void issue(Host& host, const Await& await);
+  void issue(Host& host, const BeginRange& range) { open_range(host, range.name); }
+  void issue(Host& host, const EndRange& /*range*/) { close_range(host, SliceKind::range); }
+
+  const Plan& plan_;
+  const Hardware& hardware_;
+  SimulatedSteps steps_;
+  TraceDraft draft_;
+  Contention contention_;
+  TaskId origin_ = draft_.graph.add_task(0);
+  TaskSpan measured_;
+
+  std::vector<Host> threads_, loops_;
+  std::vector<Lane> streams_;
+  std::vector<uint32_t> correlations_;  // By rank.
+  std::vector<TaskId> events_;
+  std::vector<std::deque<Token>> tokens_;
+  uint64_t next_token_event_;
+  std::vector<TaskId> meetings_;  // When all devices have joined each collective.
+  std::vector<size_t> joined_;    // By device.
+};
+
+Simulation::Simulation(const Plan& plan, const SimulatedMachine& machine, const SimulatedSteps& steps)
+    : plan_(plan),
+      hardware_(machine.hardware),
+      steps_(steps),
+      contention_(plan, machine, draft_),
+      correlations_(plan.threads.size()),
+      events_(plan.events, no_id),
+      next_token_event_(plan.events),
+      joined_(plan.devices) {
+  std::vector<int> holders(plan.devices);
+  for (int rank = 0; rank < std::ssize(plan.threads); ++rank) {
+    threads_.push_back({add_lane({.kind = TrackKind::thread, .rank = rank, .id = rank, .name = "trainer"})});
+    for (const int device : plan.threads[rank].devices) holders[device] = rank;
+  }
+  for (const Loop& loop : plan.loops) {
+    const int64_t id = std::ssize(threads_) + std::ssize(loops_);
+    loops_.push_back({add_lane({TrackKind::background_thread, loop.rank, -1, id, loop.name})});
+  }
+  for (const Stream& stream : plan.streams) {
+    streams_.push_back(add_lane(
+        {TrackKind::stream, holders[stream.device], stream.device, std::ssize(streams_), stream.name}));
+  }
+  for (const Semaphore& semaphore : plan.semaphores) tokens_.emplace_back(semaphore.tokens);
+
+  for (int64_t step = 0; step < steps.warmup; ++step) run_step(step, SliceKind::warmup_step);
+  measured_.first = steps.warmup > 0 ? drain() : origin_;
+  for (int64_t step = 0; step < steps.measured; ++step) run_step(steps.warmup + step, SliceKind::step);
+  measured_.last = drain();
+}
+
+void Simulation::run_step(int64_t step, SliceKind mark) {
+  if (steps_.stop != nullptr && *steps_.stop) throw Interrupted();
+  for (Host& thread : threads_) open_range(thread, mark == SliceKind::step ? "step" : "warm-up step");
+  for (const Phase& phase : plan_.phases) {
+    if (!phase.due(step)) continue;
+    for (Host& thread : threads_) thread.pending = phase.threads[thread.rank];
+    settle();
+  }
+  for (Host& thread : threads_) close_range(thread, mark);
+}
+
+void Simulation::settle() {
+  for (bool moved = true; std::exchange(moved, false);) {
+    for (size_t loop = 0; loop < loops_.size(); ++loop) {
+      if (loops_[loop].pending.empty()) loops_[loop].pending = plan_.loops[loop].commands;
+      while (advance(loops_[loop])) moved = true;
+    }
+    for (Host& thread : threads_) {
+      while (advance(thread)) moved = true;
+    }
+  }
+  if (std::ranges::any_of(threads_, [](const Host& thread) { return !thread.pending.empty(); }))
+    throw RunError("the plan deadlocks: a thread awaits a token that never comes");
+}
+
+bool Simulation::advance(Host& host) {
+  if (host.pending.empty()) return false;
+  const Command& command = host.pending.front();
+  const auto* await = std::get_if<Await>(&command);
+  if (await != nullptr && tokens_[await->semaphore].empty()) return false;
+  std::visit([&](const auto& each) { issue(host, each); }, command);
+  host.pending = host.pending.subspan(1);
+  return true;
+}
+
+/// Each thread waits for its streams, and then for the other threads. Returns that instant.
+TaskId Simulation::drain() {
+  for (const Lane& stream : streams_) {
+    Host& thread = threads_[stream.rank];
+    const Call call = begin_call(thread, "stream_synchronize");
+    note(thread, call, SyncKind::stream_sync, stream.track, 0);
+    end_call(thread, call, stream.last);
+  }
+  const TaskId drained = draft_.then(origin_);
+  for (Host& thread : threads_) draft_.order(std::exchange(thread.last, drained), drained);
+  return drained;
+}
+
+Simulation::Call Simulation::begin_call(Host& host, std::string_view name) {
+  host.last = draft_.then(host.last, 1000 * hardware_.issue_us);
+  return {name, host.last, ++correlations_[host.rank]};
+}
+
+void Simulation::end_call(Host& host, const Call& call, TaskId awaited) {
+  if (awaited != no_id) {
+    host.last = draft_.then(host.last);
+    draft_.order(awaited, host.last);
+  }
+  draft_.add_slice({.track = host.track,
+                    .kind = SliceKind::call,
+                    .name = draft_.builder.intern(call.name),
+                    .correlation = call.correlation},
+                   {call.task, host.last});
+}
+
+void Simulation::note(const Host& host, const Call& call, SyncKind kind, TrackId stream, uint64_t event) {
+  draft_.builder.add_sync({kind, host.rank, call.correlation, stream, event});
+}
+
+TaskId Simulation::enqueue(const Call& call, StreamId stream) {
+  TaskId& last = streams_[stream].last;
+  last = draft_.then(last);
+  draft_.order(call.task, last, 1000 * hardware_.launch_latency_us);
+  return last;
+}
+
+void Simulation::add_work(const Call& call, StreamId stream, SliceKind kind, std::string_view name,
+                          TaskSpan work, const SliceDetail& detail) {
+  streams_[stream].last = work.last;
+  draft_.add_slice({.track = streams_[stream].track,
+                    .kind = kind,
+                    .name = draft_.builder.intern(name),
+                    .correlation = call.correlation},
+                   work, detail);
+}
+
+void Simulation::open_range(Host& host, std::string_view name) {
+  host.last = draft_.then(host.last);
+  host.open_ranges.emplace_back(draft_.builder.intern(name), host.last);
+}
+
+void Simulation::close_range(Host& host, SliceKind kind) {
+  const auto [name, first] = host.open_ranges.back();
+  host.open_ranges.pop_back();
+  draft_.add_slice({host.track, kind, name}, {first, host.last});
+}
+
+void Simulation::issue(Host& host, const Launch& launch) {
+  const Call call = begin_call(host, "launch");
+  const WorkCost cost = cost_of_kernel(hardware_, launch.op);
+  add_work(call, launch.stream, SliceKind::kernel, cost.name,
+           contention_.kernel(enqueue(call, launch.stream), plan_.streams[launch.stream].device, cost));
+  end_call(host, call);
+}
+
+// The driver stages pageable memory itself, so that call returns only when the copy is done.
+void Simulation::issue(Host& host, const Copy& copy) {
+  const Call call = begin_call(host, "copy");
+  const SliceDetail detail = detail_of_copy(plan_, copy);
+  const TaskSpan work = contention_.copy(enqueue(call, copy.stream), home_of(host), copy, detail);
+  add_work(call, copy.stream, SliceKind::copy, name_of_copy(detail.copy), work, detail);
+  const bool blocks = detail.pageable && hardware_.host_shares_devices == 0;
+  end_call(host, call, blocks ? work.last : no_id);
+}
+
+void Simulation::issue(Host& host, const Record& record) {
+  const Call call = begin_call(host, "record");
+  events_[record.event] = streams_[record.stream].last;
+  note(host, call, SyncKind::record_event, streams_[record.stream].track, record.event);
+  end_call(host, call);
+}
+
+void Simulation::issue(Host& host, const Wait& wait) {
+  const Call call = begin_call(host, "wait");
+  if (events_[wait.event] != no_id) {
+    draft_.order(events_[wait.event], enqueue(call, wait.stream));
+    note(host, call, SyncKind::stream_wait, streams_[wait.stream].track, wait.event);
+  }
+  end_call(host, call);
+}
+
+void Simulation::issue(Host& host, const Collective& collective) {
+  const Call call = begin_call(host, "collective");
+  for (const Collective::Member& member : collective.members) {
+    const int device = plan_.streams[member.stream].device;
+    const size_t sequence = joined_[device]++;
+    if (sequence == meetings_.size()) meetings_.push_back(draft_.then(origin_));
+    const TaskId arrived = enqueue(call, member.stream);
+    draft_.order(arrived, meetings_[sequence]);
+
+    const int64_t bytes =
+        std::max(member.input.count, member.output.count) * size_of(plan_.buffers[member.input.buffer].type);
+    const auto cost = collective.kind == CollectiveKind::all_reduce ? all_reduce_ns : all_gather_ns;
+    const TaskId done = contention_.collective(meetings_[sequence], device,
+                                               cost(hardware_, static_cast<double>(bytes), plan_.devices));
+    add_work(call, member.stream, SliceKind::collective, name_of(collective.kind), {arrived, done},
+             {.bytes = bytes,
+              .group = draft_.builder.intern("world"),
+              .group_size = plan_.devices,
+              .sequence = static_cast<int64_t>(sequence)});
+  }
+  end_call(host, call);
+}
+
+void Simulation::issue(Host& host, const Synchronize& synchronize) {
+  const Call call = begin_call(host, "event_synchronize");
+  const TaskId event = events_[synchronize.event];
+  if (event != no_id) note(host, call, SyncKind::event_sync, no_id, synchronize.event);
+  end_call(host, call, event);
+}
+
+void Simulation::issue(Host& host, const HostTask& task) {
+  const WorkCost cost = cost_of_host_task(hardware_, task);
+  const TaskSpan work = contention_.host_task(host.last, home_of(host), cost);
+  host.last = work.last;
+  draft_.add_slice({host.track, SliceKind::op, draft_.builder.intern(cost.name)}, work);
+}
+
+void Simulation::issue(Host& host, const Signal& signal) {
+  const Call call = begin_call(host, "signal");
+  tokens_[signal.semaphore].push_back({call.task, next_token_event_});
+  note(host, call, SyncKind::signal, no_id, next_token_event_++);
+  end_call(host, call);
+}
+
+void Simulation::issue(Host& host, const Await& await) {
+  const Call call = begin_call(host, "await");
+  const Token token = tokens_[await.semaphore].front();
+  tokens_[await.semaphore].pop_front();
+  if (token.signalled != no_id) note(host, call, SyncKind::await, no_id, token.event);
+  end_call(host, call, token.signalled);
+}
+
+Trace Simulation::finish() && {
+  TraceInfo& info = draft_.builder.info();
+  info.source = Source::sim;
+  info.framework = "scalescope";
+  info.world_size = static_cast<int32_t>(threads_.size());
+  info.global_batch = plan_.global_batch;
+
+  std::vector<int64_t> held_bytes(plan_.devices);
+  for (const Buffer& buffer : plan_.buffers) {
+    if (buffer.memory == Memory::device) held_bytes[buffer.device] += buffer.bytes();
+  }
+  for (const Host& thread : threads_) {
+    for (const int device : plan_.threads[thread.rank].devices) {
+      draft_.builder.add_device({.rank = thread.rank,
+                                 .index = device,
+                                 .name = hardware_.device,
+                                 .multiprocessors = static_cast<int32_t>(hardware_.multiprocessors),
+                                 .memory_bytes = std::llround(hardware_.memory_gb * 1e9),
+                                 .peak_memory_bytes = held_bytes[device]});
+    }
+  }
+  return std::move(draft_).finish();
+}
+
+}  // namespace
+
+Trace simulate(const Plan& plan, const SimulatedMachine& machine, const SimulatedSteps& steps) {
+  return Simulation(plan, machine, steps).finish();
+}
+
+double simulate_step_ns(const Plan& plan, const SimulatedMachine& machine, const SimulatedSteps& steps) {
+  return Simulation(plan, machine, steps).step_ns();
+}
+
+}  // namespace scalescope::engine
