@@ -1,7 +1,7 @@
 scalescope_library(cli
   SOURCES explain_command.cpp list_command.cpp output.cpp progress.cpp run_command.cpp stop_signal.cpp
-          compare_command.cpp doctor_command.cpp export_command.cpp
-  PRIVATE scalescope_scenarios scalescope_loader scalescope_doctor)
+          compare_command.cpp doctor_command.cpp export_command.cpp record_command.cpp
+  PRIVATE scalescope_scenarios scalescope_loader scalescope_doctor scalescope_record)
 
 add_executable(scalescope main.cpp)
 target_link_libraries(scalescope PRIVATE scalescope_cli scalescope_support CLI11::CLI11)
@@ -9,3 +9,4 @@ target_compile_definitions(scalescope PRIVATE SCALESCOPE_VERSION="${PROJECT_VERS
 # The parser is header-only and runs once: optimizing it would only slow the build.
 target_compile_options(scalescope PRIVATE -O0)
 set_target_properties(scalescope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(scalescope scalescope_injected)

@@ -43,6 +43,16 @@ struct DoctorArguments {
 };
 int doctor_command(const Invocation& invocation, const DoctorArguments& arguments);
 
+struct RecordArguments {
+  std::vector<std::string> command;
+  std::filesystem::path out;
+  double delay_s = 0;
+  std::optional<double> duration_s;
+  bool no_python = false;
+  bool no_cuda_events = false;
+};
+int record_command(const Invocation& invocation, const RecordArguments& arguments);
+
 struct ExplainArguments {
   std::vector<std::filesystem::path> paths;
   std::vector<std::filesystem::path> baseline;

@@ -22,6 +22,7 @@ class Program {
     add_reporting("list", "List the scenarios, models, hardware profiles and options",
                   [this] { return list_command(invocation_); });
     add_run();
+    add_record();
     add_explain();
     add_compare();
     add_export();
@@ -31,6 +32,7 @@ class Program {
   int run(std::span<char*> words) {
     invocation_.command_line = "scalescope";
     for (const char* word : words.subspan(1)) invocation_.command_line += " " + shell_word(word);
+    words = take_recorded_command(words);
     refuse_unknown_words(words.subspan(1));
     try {
       app_.parse(static_cast<int>(words.size()), words.data());
@@ -88,6 +90,31 @@ class Program {
     command.add_option("--backend", doctor_.backend, "auto, cuda or cpu")->type_name("NAME");
     command.add_option("--out", doctor_.out, "The profile (default: results/hardware-BACKEND.json)")
         ->type_name("FILE");
+  }
+
+  void add_record() {
+    CLI::App& command = add("record", "Run any program, trace it and its children, and explain the trace",
+                            [this] { return record_command(invocation_, record_); });
+    command.footer(
+        "Example: scalescope record -- torchrun --nproc-per-node 8 train.py\nExit status: the program's.");
+    command.add_option("--out", record_.out, "The result folder (default: a new one under results/)")
+        ->type_name("DIR");
+    command.add_option("--delay", record_.delay_s, "Start recording after S seconds")->type_name("S");
+    command.add_option("--duration", record_.duration_s, "Record for S seconds; the program goes on")
+        ->type_name("S");
+    command.add_flag("--no-python", record_.no_python, "Do not mark the steps of PyTorch and Keras");
+    command.add_flag("--no-cuda-events", record_.no_cuda_events, "Do not trace the waits between streams");
+  }
+
+  /// The parser never sees a program's words, because it would take lists and empty words apart.
+  std::span<char*> take_recorded_command(std::span<char*> words) {
+    if (words.size() < 2 || words[1] != std::string_view("record")) return words;
+    const auto dashes = std::ranges::find(words, std::string_view("--"));
+    if (dashes != words.end()) record_.command.assign(dashes + 1, words.end());
+    const auto asks_for_help = [](std::string_view word) { return word == "-h" || word == "--help"; };
+    if (record_.command.empty() && std::ranges::none_of(words, asks_for_help))
+      throw InputError("record needs a program after --, as in: scalescope record -- python train.py");
+    return {words.begin(), dashes};
   }
 
   void add_explain() {
@@ -157,6 +184,7 @@ class Program {
   Invocation invocation_{.version = SCALESCOPE_VERSION};
   RunArguments run_;
   DoctorArguments doctor_;
+  RecordArguments record_;
   ExplainArguments explain_;
   CompareArguments compare_;
   ExportArguments export_;

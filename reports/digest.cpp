@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "reports/causes/rules.h"
+#include "reports/ledger/host_only.h"
 #include "reports/ledger/ledger.h"
 #include "reports/ledger/step_times.h"
 #include "reports/phrases.h"
@@ -108,6 +109,7 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
   if (std::ranges::none_of(ledger.devices(), &DeviceLedger::worked)) {
     digest.thin_evidence = true;
     run.notes.emplace_back("The steps hold no device work: no GPU ran, or the profiler did not record it.");
+    account_for_host(trace, run);
     return digest;
   }
 

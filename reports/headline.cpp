@@ -44,7 +44,24 @@ std::string scaling_sentence(const Run& run) {
   return text + fmt::format(" Of the {:.2f} lost, {:.2f} {}.", lost, part, phrase);
 }
 
+std::string host_sentence(const HostStep& step) {
+  std::string text =
+      fmt::format("No GPU work was recorded. On the host, a step takes {}{}:", format_duration(step.total),
+                  step.ranks > 1 ? " on each of " + counted(step.ranks, "rank") : "");
+  double rest = step.total;
+  for (const auto& [ns, phrase] : {std::pair(step.input, "waiting for input"),
+                                   {step.summary, "logging"},
+                                   {step.checkpoint, "in checkpoints"},
+                                   {step.optimizer, "in the optimizer"}}) {
+    if (ns > 0) text += fmt::format(" {} ({}) {},", format_duration(ns), percent(ns / step.total), phrase);
+    rest = std::max(rest - ns, 0.0);
+  }
+  return text + fmt::format(" {} ({}) in the model and other unmarked code.", format_duration(rest),
+                            percent(rest / step.total));
+}
+
 std::string step_sentence(const Run& run) {
+  if (run.host_ns) return host_sentence(*run.host_ns);
   if (!run.step_ns) return "Inconclusive: there is no device time to account for.";
   const std::string step = format_duration(run.step_ns->mean);
   if (run.findings.empty()) {

@@ -111,6 +111,16 @@ struct StepTimes {
   std::vector<double> repeat_means;
 };
 
+/// The mean step of the threads that run the steps, in nanoseconds. The named parts do not overlap.
+struct HostStep {
+  int32_t ranks = 0;
+  double total = 0;
+  double input = 0;
+  double summary = 0;
+  double checkpoint = 0;
+  double optimizer = 0;
+};
+
 struct Scaling {
   std::string baseline;  // The name of that run.
   int32_t baseline_devices = 1;
@@ -174,7 +184,8 @@ struct Run {
   int64_t steps = 0;
   std::optional<double> samples_per_s;
   std::optional<StepTimes> step_ns;
-  std::vector<LedgerRow> ledger;  // Sorted by rank, then device.
+  std::optional<HostStep> host_ns;  // Only where steps are marked and no device ran.
+  std::vector<LedgerRow> ledger;    // Sorted by rank, then device.
   StepSketch sketch;
   std::optional<Scaling> scaling;
   std::optional<Gain> measured_gain;

@@ -23,6 +23,8 @@ enum class Defect : uint8_t {
   skipped_file,
   guessed_rank,
   missing_rank,
+  skipped_process,
+  gpu_not_traced,
   unmatched_collective,
   steps_not_marked,
 };
@@ -48,8 +50,10 @@ inline constexpr std::array<DefectInfo, defect_count> defect_infos{{
     {"dropped_records", true, "the probe lost records"},
     {"truncated_file", true, "a file is cut off; everything before the cut was read"},
     {"skipped_file", false, "a JSON file in the folder is no trace and was left out"},
-    {"guessed_rank", false, "a file does not state its rank; it was taken from the file's name"},
+    {"guessed_rank", false, "a file does not state its rank; it was taken from the file's name or its GPU"},
     {"missing_rank", false, "a rank of the job has no trace; its time is extrapolated from the others"},
+    {"skipped_process", false, "a recorded process trained or used a GPU, but is no rank of the run"},
+    {"gpu_not_traced", true, "a process started CUDA, but CUPTI was missing or held by another tool"},
     {"unmatched_collective", false, "a collective was not found on every recorded rank"},
     {"steps_not_marked", false, "no steps are marked"},
 }};

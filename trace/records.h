@@ -23,6 +23,9 @@ struct TraceInfo {
   int32_t world_size = 0;    // Ranks in the job, recorded or not; 0 if unknown.
   int64_t global_batch = 0;  // Distinct samples per step over all ranks; 0 if unknown.
   int32_t cores = 0;         // With Source::cpu, the cores that the devices had between them.
+  // Only in the files of `record`, where the fields above are as this one process saw them:
+  int32_t process = 0;       // Its id; 0 in any other trace.
+  int32_t process_rank = 0;  // Valid if world_size is not 0.
 };
 
 /// A rank is one participant of the job: a process, or a thread that drives its own device.

@@ -1,5 +1,5 @@
 scalescope_library(import
-  SOURCES import.cpp ranks.cpp chrome/chrome.cpp
+  SOURCES import.cpp ranks.cpp chrome/chrome.cpp recorded/process.cpp recorded/processes.cpp
           stream/bracket_scanner.cpp stream/input_stream.cpp stream/json_stream.cpp stream/json_text.cpp
           pytorch/event.cpp pytorch/names.cpp pytorch/properties.cpp pytorch/pytorch.cpp
           pytorch/synchronization.cpp pytorch/timeline.cpp

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "probes/import/recorded/processes.h"
 #include "support/text.h"
 
 namespace scalescope {
@@ -80,6 +81,23 @@ void refuse_different_jobs(std::vector<Recording>& recordings) {
   }
 }
 
+/// The files of `record` become one recording. Alone, each holds rank 0.
+void join_recorded_processes(std::vector<Recording>& recordings) {
+  std::vector<Recording> others;
+  std::vector<TraceBuilder> processes;
+  std::filesystem::path folder;
+  for (Recording& recording : recordings) {
+    if (recording.records.info().process == 0) {
+      others.push_back(std::move(recording));
+    } else {
+      folder = recording.path.parent_path();
+      processes.push_back(std::move(recording.records));
+    }
+  }
+  if (!processes.empty()) others.push_back({.path = folder, .records = join_processes(std::move(processes))});
+  recordings = std::move(others);
+}
+
 void note_missing_ranks(TraceBuilder& run) {
   const std::vector<Rank> ranks = run.ranks();
   const int32_t world_size = run.info().world_size;
@@ -105,6 +123,7 @@ std::optional<int32_t> rank_in_name(const std::filesystem::path& path) {
 }
 
 TraceBuilder join_ranks(std::vector<Recording> recordings) {
+  join_recorded_processes(recordings);
   place_processes(recordings);
   refuse_repeated_ranks(recordings);
   refuse_different_jobs(recordings);

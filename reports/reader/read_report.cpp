@@ -42,6 +42,11 @@ Interval read_interval(const Field& ends, const Field& from, double centre) {
   return interval;
 }
 
+HostStep read_host_step(const Field& field) {
+  return {field["ranks"].count_or(1), field["total"].positive(),     field["input"].number(0),
+          field["summary"].number(0), field["checkpoint"].number(0), field["optimizer"].number(0)};
+}
+
 StepTimes read_step_times(const Field& field) {
   StepTimes times{.mean = field["mean"].positive()};
   times.median = field["median"] ? field["median"].number(0) : times.mean;
@@ -183,6 +188,7 @@ Run read_run(const Field& field) {
           .steps = field["steps"].whole_or(0)};
   if (field["samples_per_s"]) run.samples_per_s = field["samples_per_s"].positive();
   if (field["step_ns"]) run.step_ns = read_step_times(field["step_ns"]);
+  if (field["host_ns"]) run.host_ns = read_host_step(field["host_ns"]);
   for (const Field& row : field["ledger"].items()) run.ledger.push_back(read_ledger_row(row, run.steps));
   if (field["sketch"] && run.step_ns) run.sketch = read_sketch(field["sketch"], run.ledger.size());
   if (field["scaling"]) run.scaling = read_scaling(field["scaling"]);

@@ -14,6 +14,7 @@ Json json_of(const StepTimes& times);
 Json json_of(const Scaling& scaling);
 Json json_of(const Interval& interval);
 Json json_of(const Prediction& prediction);
+Json json_of(const HostStep& step);
 Json json_of(const Run& run);
 Json json_of(const Failure& failure);
 Json json_of(const Reported& figure);
@@ -108,6 +109,11 @@ Json json_of(const StepTimes& times) {
           {"samples", times.samples},    {"repeat_means", times.repeat_means}};
 }
 
+Json json_of(const HostStep& step) {
+  return {{"ranks", step.ranks},     {"total", step.total},           {"input", step.input},
+          {"summary", step.summary}, {"checkpoint", step.checkpoint}, {"optimizer", step.optimizer}};
+}
+
 Json json_of(const Scaling& scaling) {
   return {{"baseline", scaling.baseline},        {"baseline_devices", scaling.baseline_devices},
           {"held_batch", name_of(scaling.held)}, {"batch_ratio", scaling.batch_ratio},
@@ -164,6 +170,7 @@ Json json_of(const Run& run) {
                  {"steps", run.steps},
                  {"samples_per_s", json_of(run.samples_per_s)},
                  {"step_ns", json_of(run.step_ns)},
+                 {"host_ns", json_of(run.host_ns)},
                  {"ledger", json_of(run.ledger)},
                  {"sketch", json_of(run.sketch)},
                  {"scaling", json_of(run.scaling)},

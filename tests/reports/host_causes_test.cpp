@@ -76,6 +76,25 @@ TEST(Verdict, ALargeLossThatNoRuleExplainsIsInconclusive) {
   EXPECT_THAT(unknown.notes, Contains(AllOf(HasSubstr("inside 'augment'"), HasSubstr("record_function"))));
 }
 
+TEST(Verdict, WithNoDeviceWorkTheHostStepIsStillSplit) {
+  Timeline timeline;
+  for (const int32_t rank : {0, 1}) {
+    timeline.rank(rank).steps(3 + rank, 1000, [&](int) {
+      timeline.range("next_batch", 0, 500 + 200 * rank);
+      timeline.range("DataLoader.__next__", 100, 400);
+      timeline.range("Optimizer.step#SGD.step", 900, 1000);
+    });
+  }
+  const reports::Run run = timeline.explain({.global_batch = 64});
+  ASSERT_TRUE(run.host_ns);
+  EXPECT_EQ(run.steps, 4);
+  EXPECT_NEAR(run.host_ns->total, 1000 * us, 1);
+  EXPECT_NEAR(run.host_ns->input, 600 * us, 1);
+  EXPECT_NEAR(run.host_ns->optimizer, 100 * us, 1);
+  EXPECT_NEAR(*run.samples_per_s, 64'000, 1);
+  EXPECT_THAT(run.notes, Contains(AllOf(HasSubstr("60%"), HasSubstr("num_workers"))));
+}
+
 TEST(Verdict, NoDeviceWorkOrLostRecordsAreNeverHealthy) {
   EXPECT_EQ(Timeline().explain().verdict, Verdict::inconclusive);
   Timeline host_only;

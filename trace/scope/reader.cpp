@@ -57,7 +57,7 @@ class Replay {
 
   void add(TraceInfo info) {
     require_known(info.source, Source::import);
-    require(info.world_size >= 0 && info.global_batch >= 0 && info.cores >= 0,
+    require(info.world_size >= 0 && info.global_batch >= 0 && info.cores >= 0 && info.process_rank >= 0,
             "counts that are not negative");
     builder_.info() = std::move(info);
   }

@@ -48,8 +48,10 @@ struct DefectRow {
 
 template <>
 inline constexpr auto columns_of<TraceInfo> =
-    std::tuple{&TraceInfo::source, &TraceInfo::framework, &TraceInfo::world_size, &TraceInfo::global_batch,
-               &TraceInfo::cores};
+    std::tuple{&TraceInfo::source, &TraceInfo::framework, &TraceInfo::world_size,  &TraceInfo::global_batch,
+               &TraceInfo::cores,  &TraceInfo::process,   &TraceInfo::process_rank};
+template <>
+inline constexpr size_t added_columns_of<TraceInfo> = 2;
 template <>
 inline constexpr auto columns_of<Rank> = std::tuple{&Rank::rank, &Rank::clock_offset_ns, &Rank::origin};
 template <>

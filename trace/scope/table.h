@@ -89,6 +89,9 @@ class DeltaCoder {
 /// A tuple of pointers to the members of Row, in the order of its columns. See schema.h.
 template <class Row>
 inline constexpr std::tuple<> columns_of;
+/// How many of the last columns older files lack. They keep their defaults.
+template <class Row>
+inline constexpr size_t added_columns_of = 0;
 
 template <class Row>
 void put_table(std::string& bytes, const std::vector<Row>& rows) {
@@ -110,9 +113,11 @@ std::vector<Row> take_table(std::string_view& bytes) {
   const uint64_t row_count = take_varint(bytes);
   const uint64_t column_count = take_varint(bytes);
   require(row_count <= max_rows, "a table of at most 65,536 rows");
-  require(column_count >= known_columns, "all columns of a table");
+  require(column_count >= known_columns - added_columns_of<Row>, "all columns of a table");
   std::vector<Row> rows(row_count);
+  uint64_t taken = 0;
   const auto take_column = [&](auto member) {
+    if (taken++ >= column_count) return;
     std::string_view column = take_text(bytes);
     DeltaCoder coder;
     for (Row& row : rows) coder.take(column, row.*member);

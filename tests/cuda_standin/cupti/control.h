@@ -20,6 +20,7 @@ struct CuptiFaults {
 
 /// They hold until the next call.
 void set_cupti_faults(const CuptiFaults& faults);
+bool cupti_traces_work();
 /// Tells the subscriber of a fatal error, and records nothing more for it.
 void break_cupti(const char* message);
 

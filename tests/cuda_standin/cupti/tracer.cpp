@@ -124,6 +124,13 @@ void set_cupti_faults(const CuptiFaults& faults) {
   tracer.work_count = 0;
 }
 
+bool cupti_traces_work() {
+  Tracer& tracer = Tracer::get();
+  const std::scoped_lock lock(tracer.mutex);
+  return tracer.enabled.contains(
+      CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);  // The probe enables it after the work.
+}
+
 void break_cupti(const char* message) {
   Tracer& tracer = Tracer::get();
   const std::scoped_lock lock(tracer.mutex);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "trace/builder.h"
+
+namespace scalescope {
+
+/// The trace of one process, and what it shows about the process's part in the job.
+class RecordedProcess {
+ public:
+  explicit RecordedProcess(Trace trace);
+
+  const Trace& trace() const { return trace_; }
+  /// Its host, and the offset of that host's clock.
+  const Rank& host() const { return trace_.ranks().front(); }
+  int64_t steps() const { return steps_; }
+  /// The pieces of work on each device that ran any, by its index.
+  const std::map<int32_t, int64_t>& work() const { return work_; }
+  /// Its UUID or, failing that, its host and index.
+  std::string gpu_key(int32_t device) const;
+  bool overlaps(const RecordedProcess& other) const {
+    return start_ns_ < other.end_ns_ && other.start_ns_ < end_ns_;
+  }
+
+  /// Leaves this device and its work out of copy_to().
+  void disown(int32_t device) { work_.erase(device); }
+  /// `rank` has the clock offset of the host.
+  void copy_to(TraceBuilder& run, const Rank& rank) const;
+
+ private:
+  SliceKind kind_of(SliceId slice) const;
+  std::map<SliceId, SliceDetail> describe_collectives() const;
+
+  Trace trace_;
+  std::map<int32_t, int64_t> work_;
+  bool has_step_marks_ = false;
+  int64_t steps_ = 0;
+  int64_t start_ns_ = max_time_ns;
+  int64_t end_ns_ = -max_time_ns;
+  int64_t complete_until_ns_ = max_time_ns;  // Later steps may lack their device work.
+};
+
+}  // namespace scalescope

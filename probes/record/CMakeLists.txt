@@ -1,0 +1,37 @@
+scalescope_library(record
+  SOURCES child.cpp environment.cpp gauge_log.cpp process_file.cpp
+  PRIVATE scalescope_nvml scalescope_trace Threads::Threads)
+
+# This goes into other people's programs, whose C++ runtime, fmt and zstd may be of any version. So it
+# holds private copies of all three, and compiles the trace writer again rather than link to it.
+find_library(SCALESCOPE_ZSTD_ARCHIVE libzstd.a REQUIRED)
+add_library(scalescope_injected MODULE
+  injected/python_entry_points.cpp injected/recorder.cpp process_file.cpp
+  ${PROJECT_SOURCE_DIR}/support/text.cpp ${PROJECT_SOURCE_DIR}/trace/input_file.cpp
+  ${PROJECT_SOURCE_DIR}/trace/scope/chunk.cpp ${PROJECT_SOURCE_DIR}/trace/scope/writer.cpp)
+target_include_directories(scalescope_injected PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(scalescope_injected SYSTEM PRIVATE ${zstd_INCLUDE_DIR})
+target_link_libraries(scalescope_injected
+                      PRIVATE fmt::fmt-header-only ${SCALESCOPE_ZSTD_ARCHIVE} Threads::Threads)
+# With nodelete, a dlclose cannot take the code away from under our thread and handlers.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/injected/exports.map)
+target_link_options(scalescope_injected PRIVATE -static-libstdc++ -static-libgcc
+                    LINKER:--version-script=${exports},--gc-sections,-z,defs,-z,nodelete)
+set_target_properties(scalescope_injected PROPERTIES OUTPUT_NAME scalescope_record LINK_DEPENDS ${exports}
+                      LIBRARY_OUTPUT_DIRECTORY ${SCALESCOPE_PLUGIN_DIR} SKIP_BUILD_RPATH ON)
+# Conda's compiler adds its own folder regardless, and whatever we load would take its libraries from there.
+add_custom_command(TARGET scalescope_injected POST_BUILD VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:scalescope_injected>
+          -P ${PROJECT_SOURCE_DIR}/cmake/remove_rpath.cmake)
+
+if(SCALESCOPE_HAVE_CUDA)
+  target_compile_definitions(scalescope_record PRIVATE SCALESCOPE_HAVE_CUDA)
+  target_sources(scalescope_injected PRIVATE injected/cuda_entry_points.cpp injected/cupti_feed.cpp)
+  target_link_libraries(scalescope_injected PRIVATE scalescope_cupti_session scalescope_nvtx_listener)
+endif()
+
+foreach(file sitecustomize.py scalescope_marks/__init__.py scalescope_marks/for_keras.py
+             scalescope_marks/for_pytorch.py scalescope_marks/import_hook.py scalescope_marks/recorder.py
+             scalescope_marks/steps.py)
+  configure_file(python/${file} ${SCALESCOPE_PLUGIN_DIR}/python/${file} COPYONLY)
+endforeach()

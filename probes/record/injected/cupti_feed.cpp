@@ -1,0 +1,90 @@
+#include "probes/record/injected/cupti_feed.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <map>
+#include <vector>
+
+#include "probes/cupti/session.h"
+#include "probes/record/settings.h"
+
+namespace scalescope::record {
+namespace {
+
+/// How long the end of a recording waits for work that is still queued.
+constexpr std::chrono::seconds work_patience(2);
+constexpr size_t max_unplaced_orderings = 100'000;
+
+class CuptiFeed final : public DeviceFeed {
+ public:
+  CuptiFeed() { session_.enable(cupti::Records::devices); }
+
+  void open() override {
+    session_.enable(cupti::Records::work);
+    session_.enable(cupti::Records::blocking_calls);
+    if (with_events_) session_.enable(cupti::Records::events);
+  }
+
+  void write(ProcessFile& file, bool last) override {
+    const cupti::Batch batch = last ? session_.finish(work_patience) : session_.collect();
+    ScopeWriter& writer = file.writer();
+    if (!batch.failure.empty()) warn(batch.failure);
+    writer.note(Defect::dropped_records, batch.lost);
+    for (const Device& device : batch.devices) writer.add_device(device);
+    context_devices_.insert(batch.context_devices.begin(), batch.context_devices.end());
+    for (const cupti::ApiCall& call : batch.calls) {
+      writer.add_slice({file.thread_track(call.thread), SliceKind::call, writer.intern(call.name),
+                        call.start_ns, call.end_ns, call.correlation});
+    }
+    for (const cupti::Work& work : batch.work) {
+      context_devices_.try_emplace(work.stream.context, work.device);
+      writer.add_slice({stream_track(work.stream, writer), work.kind, writer.intern(work.name), work.start_ns,
+                        work.end_ns, work.correlation, work.blocks},
+                       work.detail);
+    }
+    unplaced_.insert(unplaced_.end(), batch.orderings.begin(), batch.orderings.end());
+    std::erase_if(unplaced_, [&](const cupti::Ordering& ordering) { return place(ordering, writer); });
+    if (unplaced_.size() > max_unplaced_orderings) unplaced_.clear();  // Of a context that runs nothing.
+  }
+
+ private:
+  /// False while the ordering's device is unknown: a later buffer may describe its context.
+  bool place(const cupti::Ordering& ordering, ScopeWriter& writer) {
+    if (!with_events_ && ordering.event != 0) return true;
+    TrackId track = no_id;
+    if (ordering.kind != SyncKind::event_sync) {
+      if (!context_devices_.contains(ordering.stream.context)) return false;
+      // For device_sync this is a track with no work, which only names the device.
+      track = stream_track(ordering.stream, writer);
+    }
+    writer.add_sync({ordering.kind, 0, ordering.correlation, track, ordering.event});
+    return true;
+  }
+
+  TrackId stream_track(cupti::StreamKey key, ScopeWriter& writer) {
+    const auto [entry, added] = streams_.try_emplace(key);
+    if (added) {
+      entry->second = writer.add_track({.kind = TrackKind::stream,
+                                        .device = context_devices_.at(key.context),
+                                        .id = static_cast<int64_t>(uint64_t{key.context} << 32 | key.stream),
+                                        .name = fmt::format("stream {}", key.stream)});
+    }
+    return entry->second;
+  }
+
+  const bool with_events_ = std::getenv(no_events_variable) == nullptr;
+  cupti::Session session_;
+  std::map<uint32_t, int32_t> context_devices_;
+  std::map<cupti::StreamKey, TrackId> streams_;
+  std::vector<cupti::Ordering> unplaced_;
+};
+
+}  // namespace
+
+std::unique_ptr<DeviceFeed> make_cupti_feed() {
+  return std::make_unique<CuptiFeed>();
+}
+
+}  // namespace scalescope::record

@@ -1,0 +1,227 @@
+#include "probes/record/injected/recorder.h"
+
+#include <fmt/format.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <limits>
+#include <thread>
+#include <utility>
+
+#include "probes/host/host_probe.h"
+#include "probes/record/settings.h"
+#include "support/text.h"
+
+namespace scalescope::record {
+namespace {
+
+constexpr int64_t flush_period_ns = 250'000'000;
+constexpr size_t max_queued_slices = 1'000'000;
+/// How long a disk or a driver that hangs may delay the program's exit.
+constexpr std::chrono::seconds exit_patience(15);
+
+std::mutex creation_mutex;
+std::atomic<Recorder*> current_recorder = nullptr;
+
+int64_t monotonic_time_in(const char* variable, int64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? otherwise : std::strtoll(text, nullptr, 10) - wall_clock_offset_ns();
+}
+
+/// A forked child has the parent's recorder but not its thread, and its locks may be held. It is abandoned.
+void watch_for_fork_and_exit() {
+  pthread_atfork([] { creation_mutex.lock(); }, [] { creation_mutex.unlock(); },
+                 [] {
+                   current_recorder = nullptr;
+                   creation_mutex.unlock();
+                 });
+  std::atexit(Recorder::finish);
+}
+
+}  // namespace
+
+void warn(std::string_view message) noexcept {
+  try {
+    const std::string line = fmt::format("scalescope: process {}: {}\n", getpid(), printable(message, 1000));
+    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
+  } catch (const std::exception&) {
+    return;  // Out of memory, which the program will find out for itself.
+  }
+}
+
+/// The side of the recorder that only its own thread touches.
+class Recorder::Writer {
+ public:
+  explicit Writer(const std::string& folder) : file_(folder, "process") {}
+
+  void write(Queue queue, const Identity& identity, bool open, bool last) {
+    if (queue.feed_failure) give_up_devices(*queue.feed_failure);
+    if (queue.feed) {
+      feed_ = std::move(queue.feed);
+      feed_is_open_ = queue.feed_is_open;
+    }
+    if (feed_ && !feed_is_open_ && open && !last) open_feed();
+    if (const std::pair now(identity, feed_is_open_); now != described_) {
+      file_.describe(identity, feed_is_open_ ? Source::cuda : Source::cpu);
+      described_ = now;
+    }
+    for (const nvtx::HostSlice& slice : queue.slices) file_.add(slice);
+    file_.writer().note(Defect::dropped_records, queue.dropped);
+    if (feed_) feed_->write(file_, last);
+    last ? file_.writer().finish() : file_.writer().flush();
+  }
+
+ private:
+  void open_feed() {
+    try {
+      feed_->open();
+      feed_is_open_ = true;
+    } catch (const std::exception& error) {
+      feed_.reset();
+      give_up_devices(error.what());
+    }
+  }
+
+  void give_up_devices(std::string_view reason) {
+    warn(fmt::format("its GPU work is not recorded: {}", reason));
+    file_.writer().note(Defect::gpu_not_traced);
+  }
+
+  ProcessFile file_;
+  std::unique_ptr<DeviceFeed> feed_;
+  bool feed_is_open_ = false;
+  std::pair<Identity, bool> described_;
+};
+
+Recorder* Recorder::get() {
+  if (Recorder* recorder = current_recorder) return recorder;
+  const char* folder = std::getenv(folder_variable);
+  if (folder == nullptr) return nullptr;
+  // Not under the mutex: fork holds the lock of its handlers while it takes ours.
+  static std::once_flag watching;
+  std::call_once(watching, watch_for_fork_and_exit);
+  const std::scoped_lock lock(creation_mutex);
+  if (current_recorder == nullptr) current_recorder = new Recorder(folder);
+  return current_recorder;
+}
+
+Recorder::Recorder(std::string folder)
+    : folder_(std::move(folder)),
+      process_(getpid()),
+      begin_ns_(monotonic_time_in(begin_variable, 0)),
+      end_ns_(monotonic_time_in(end_variable, std::numeric_limits<int64_t>::max())),
+      identity_(Identity::from_environment()),
+      next_step_is_partial_(monotonic_ns() < begin_ns_) {
+  stopping_ = stopped_ = monotonic_ns() >= end_ns_;
+  if (!stopped_) start_thread();
+}
+
+/// A new thread starts with its parent's signal mask.
+void Recorder::start_thread() {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  try {
+    std::thread([this] {
+      pthread_setname_np(pthread_self(), "scalescope");
+      try {
+        write_until_stopped();
+      } catch (const std::exception& error) {
+        warn(std::string("recording has stopped, and the program goes on: ") + error.what());
+      }
+      std::unique_lock lock(mutex_);
+      const Queue abandoned = std::exchange(queue_, {});
+      stopping_ = stopped_ = true;
+      changed_.notify_all();
+      lock.unlock();
+    }).detach();
+  } catch (const std::exception& error) {
+    stopping_ = stopped_ = true;
+    warn(std::string("cannot start recording: ") + error.what());
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void Recorder::write_until_stopped() {
+  Writer writer(folder_);
+  for (bool last = false; !last;) {
+    std::unique_lock lock(mutex_);
+    const int64_t now_ns = monotonic_ns();
+    last = stopping_ = stopping_ || now_ns >= end_ns_;
+    Queue queue = std::exchange(queue_, {});
+    const Identity identity = identity_;
+    lock.unlock();
+
+    writer.write(std::move(queue), identity, now_ns >= begin_ns_, last);
+
+    const int64_t wake_ns = std::min(now_ns + flush_period_ns, now_ns < begin_ns_ ? begin_ns_ : end_ns_);
+    lock.lock();
+    changed_.wait_for(lock, std::chrono::nanoseconds(wake_ns - monotonic_ns()), [&] { return stopping_; });
+  }
+}
+
+void Recorder::finish() noexcept {
+  Recorder* recorder = current_recorder;
+  if (recorder == nullptr || recorder->process_ != getpid()) return;
+  std::unique_lock lock(recorder->mutex_);
+  if (std::exchange(recorder->awaited_, true)) return;
+  recorder->stopping_ = true;
+  recorder->changed_.notify_all();
+  recorder->changed_.wait_for(lock, exit_patience, [&] { return recorder->stopped_; });
+}
+
+void Recorder::add(nvtx::HostSlice&& slice) {
+  if (slice.start_ns < begin_ns_ || slice.end_ns > end_ns_) return;
+  thread_local std::pair<const Recorder*, int32_t> thread;  // A fork changes both.
+  if (thread.first != this) thread = {this, static_cast<int32_t>(syscall(SYS_gettid))};
+  slice.thread = thread.second;
+
+  const std::scoped_lock lock(mutex_);
+  if (stopping_) return;
+  if (slice.kind == SliceKind::step && std::exchange(next_step_is_partial_, false))
+    slice.kind = SliceKind::warmup_step;
+  if (queue_.slices.size() < max_queued_slices) {
+    queue_.slices.push_back(std::move(slice));
+  } else {
+    ++queue_.dropped;
+  }
+}
+
+void Recorder::describe(const Identity& identity) {
+  const std::scoped_lock lock(mutex_);
+  if (!identity.framework.empty()) identity_.framework = identity.framework;
+  if (identity.batch > 0) identity_.batch = identity.batch;
+  if (identity.rank >= 0 && identity.rank < identity.world_size) {
+    identity_.rank = identity.rank;
+    identity_.world_size = identity.world_size;
+  }
+}
+
+void Recorder::attach(const std::function<std::unique_ptr<DeviceFeed>()>& connect) {
+  if (const std::scoped_lock lock(mutex_); stopping_) return;
+  std::unique_ptr<DeviceFeed> feed;
+  const bool open = monotonic_ns() >= begin_ns_;
+  try {
+    feed = connect();
+    if (open) feed->open();  // Now, or the first kernels would be missed.
+  } catch (const std::exception& error) {
+    const std::scoped_lock lock(mutex_);
+    queue_.feed_failure = error.what();
+    return;
+  }
+  // Exit handlers run in reverse order, so this one comes before those of the libraries just loaded.
+  std::atexit(finish);
+  const std::scoped_lock lock(mutex_);
+  if (stopping_) return;
+  queue_.feed = std::move(feed);
+  queue_.feed_is_open = open;
+}
+
+}  // namespace scalescope::record

@@ -1,0 +1,132 @@
+#include "probes/record/process_file.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "probes/host/host_probe.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace scalescope::record {
+namespace {
+
+std::optional<int32_t> count_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  const std::string_view text = value == nullptr ? "" : value;
+  int32_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || end != text.data() + text.size() || count < 0) return std::nullopt;
+  return count;
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  std::ranges::replace(name, '/', '-');
+  return name.data();
+}
+
+[[noreturn]] void fail_to_write(const std::string& path, int code) {
+  throw RunError(fmt::format("cannot write {}: {}", quote(path), std::generic_category().message(code)));
+}
+
+/// No descriptor stays open: a program may close all of them, and then get our number for its own file.
+void append(const std::string& path, std::string_view bytes, int flags) {
+  const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
+  if (file < 0) fail_to_write(path, errno);
+  int code = 0;
+  while (!bytes.empty() && code == 0) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written >= 0) bytes.remove_prefix(static_cast<size_t>(written));
+    if (written < 0 && errno != EINTR) code = errno;
+  }
+  if (close(file) != 0 && code == 0) code = errno;
+  if (code != 0) fail_to_write(path, code);
+}
+
+}  // namespace
+
+int64_t wall_clock_offset_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() -
+         monotonic_ns();
+}
+
+Identity Identity::from_environment() {
+  // Innermost launcher first. SLURM_NTASKS would not do: sbatch sets it for a script that is one process.
+  constexpr std::array<std::pair<const char*, const char*>, 4> launchers{{
+      {"RANK", "WORLD_SIZE"},
+      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+      {"PMI_RANK", "PMI_SIZE"},
+      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+  }};
+  for (const auto& [rank_variable, size_variable] : launchers) {
+    const std::optional<int32_t> rank = count_in(rank_variable);
+    const std::optional<int32_t> size = count_in(size_variable);
+    if (rank && size && *rank < *size) return {.rank = *rank, .world_size = *size};
+  }
+  return {};
+}
+
+ProcessFile::ProcessFile(const std::string& folder, std::string_view role)
+    : writer_([this](std::string_view bytes) {
+        if (path_.empty()) {
+          head_ += bytes;
+        } else {
+          append(path_, bytes, 0);
+        }
+      }) {
+  describe({}, Source::cpu);
+  writer_.add_rank({.clock_offset_ns = wall_clock_offset_ns(), .origin = host_name()});
+  writer_.flush();
+  // After exec, or in a container, the same process id comes again.
+  const std::string name = fmt::format("{}-{}-{}-{:x}.scope", role, host_name(), getpid(), monotonic_ns());
+  // Readers pass over it while it is hidden, so a kill or a full disk leaves none that cannot say what it is.
+  const std::string hidden = fmt::format("{}/.{}", folder, name);
+  append(hidden, head_, O_CREAT | O_EXCL);
+  path_ = fmt::format("{}/{}", folder, name);
+  if (std::rename(hidden.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
+}
+
+void ProcessFile::describe(const Identity& identity, Source source) {
+  writer_.set_info({.source = source,
+                    .framework = identity.framework,
+                    .world_size = identity.world_size,
+                    .global_batch = identity.batch,
+                    .process = getpid(),
+                    .process_rank = identity.rank});
+}
+
+TrackId ProcessFile::thread_track(int64_t thread) {
+  const auto [entry, added] = threads_.try_emplace(thread);
+  if (added) {
+    entry->second = writer_.add_track(
+        {.id = thread, .name = thread == getpid() ? "main" : fmt::format("thread {}", thread)});
+  }
+  return entry->second;
+}
+
+void ProcessFile::add(const nvtx::HostSlice& slice) {
+  const nvtx::Message& message = slice.message;
+  writer_.add_slice(
+      {thread_track(slice.thread), slice.kind, writer_.intern(slice.name), slice.start_ns, slice.end_ns},
+      {.bytes = message.bytes,
+       .group = message.communicator == 0 ? no_id
+                                          : writer_.intern(fmt::format("nccl {:016x}{}", message.communicator,
+                                                                       message.point_to_point ? " p2p" : "")),
+       .group_size = message.ranks,
+       .sequence = message.sequence});
+}
+
+}  // namespace scalescope::record

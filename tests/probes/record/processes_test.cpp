@@ -1,0 +1,119 @@
+#include "probes/import/recorded/processes.h"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tests/trace/sketch.h"
+
+namespace scalescope {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class JoinTest : public testing::Test {
+ protected:
+  /// It is alive for 100 ns from `start_ns`.
+  test::Sketch& process(TraceInfo info, int steps, int64_t start_ns = 0, const Rank& host = {}) {
+    test::Sketch& sketch = sketches_.emplace_back();
+    info.process = static_cast<int32_t>(sketches_.size());
+    sketch.builder.info() = std::move(info);
+    sketch.builder.add_rank(host);
+    sketch.host("process " + std::to_string(sketches_.size()), start_ns, start_ns + 100);
+    for (int64_t step = 0; step < steps; ++step)
+      sketch.host("step", start_ns + 10 * step, start_ns + 10 * step + 10, SliceKind::step);
+    return sketch;
+  }
+
+  /// A kernel is launched every 10 ns.
+  static void use_gpu(test::Sketch& sketch, int32_t index, const std::string& uuid, int kernels) {
+    sketch.builder.add_device({.index = index, .uuid = uuid});
+    for (int64_t at = 1; at < 10L * kernels; at += 10)
+      sketch.work("gemm", sketch.stream(index, 7), at + 2, at + 3, sketch.call("launch", at, at + 1));
+  }
+
+  Trace join() {
+    std::vector<TraceBuilder> files;
+    files.reserve(sketches_.size());
+    for (test::Sketch& sketch : sketches_) files.push_back(std::move(sketch.builder));
+    return join_processes(std::move(files)).finish();
+  }
+
+  /// For each rank, the name of its process and its GPUs.
+  static std::vector<std::string> ranks_of(const Trace& trace) {
+    std::vector<std::string> ranks(trace.ranks().size());
+    for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {
+      if (trace.name(slice).starts_with("process")) ranks.at(trace.track(slice).rank) += trace.name(slice);
+    }
+    for (const Device& device : trace.devices()) ranks.at(device.rank) += " " + device.uuid;
+    return ranks;
+  }
+
+ private:
+  std::deque<test::Sketch> sketches_;
+};
+
+TEST_F(JoinTest, LeavesOutLaunchersAndWorkers) {
+  process({}, 0);
+  use_gpu(process({.world_size = 2, .global_batch = 8, .process_rank = 1}, 4), 0, "B", 4);
+  process({.world_size = 2, .process_rank = 0}, 0).builder.note(Defect::truncated_file);
+  use_gpu(process({.world_size = 2, .global_batch = 8, .process_rank = 0}, 4), 0, "A", 4);
+  const Trace trace = join();
+  EXPECT_THAT(ranks_of(trace), ElementsAre("process 4 A", "process 2 B"));
+  EXPECT_EQ(trace.info().global_batch, 16);
+  EXPECT_THAT(test::defects_of(trace), IsEmpty());
+}
+
+TEST_F(JoinTest, TakesAllRanksFromOneAttemptOfARestartedJob) {
+  process({.world_size = 2, .process_rank = 0}, 3);
+  process({.world_size = 2, .process_rank = 1}, 4);
+  process({.world_size = 2, .process_rank = 0}, 5, 1000);
+  process({.world_size = 2, .process_rank = 1}, 3, 1000);
+  const Trace trace = join();
+  EXPECT_THAT(ranks_of(trace), ElementsAre("process 3", "process 4"));
+  EXPECT_THAT(test::defects_of(trace), ElementsAre("skipped_process 2"));
+}
+
+TEST_F(JoinTest, NumbersUnrankedProcessesByTheirGpus) {
+  use_gpu(process({}, 0), 1, "B", 5);
+  use_gpu(process({}, 0), 0, "A", 4);
+  use_gpu(process({}, 0), 0, "A", 1);
+  const Trace trace = join();
+  EXPECT_THAT(ranks_of(trace), ElementsAre("process 2 A", "process 1 B"));
+  EXPECT_THAT(test::defects_of(trace), ElementsAre("guessed_rank 2", "skipped_process 1"));
+}
+
+TEST_F(JoinTest, GivesAGpuToTheRankThatUsesIt) {
+  use_gpu(process({.world_size = 2, .process_rank = 0}, 4), 0, "A", 4);
+  test::Sketch& visitor = process({.world_size = 2, .process_rank = 1}, 4);
+  use_gpu(visitor, 0, "A", 1);
+  use_gpu(visitor, 1, "B", 4);
+  visitor.builder.add_device({.index = 2, .uuid = "C"});
+  EXPECT_THAT(ranks_of(join()), ElementsAre("process 1 A", "process 2 B"));
+}
+
+TEST_F(JoinTest, PutsEachHostOnOneClock) {
+  process({.world_size = 3, .process_rank = 0}, 1, 0, {0, 5000, "here"});
+  process({.world_size = 3, .process_rank = 1}, 1, 0, {0, 5003, "here"});
+  process({.world_size = 3, .process_rank = 2}, 1, 4000, {0, 1000, "there"});
+  const Trace trace = join();
+  for (const char* name : {"process 1", "process 2", "process 3"})
+    EXPECT_EQ(trace.start_ns(test::slice_named(trace, name)), 5000) << name;
+}
+
+TEST_F(JoinTest, DropsTheStepsOfAKilledProcessWhoseWorkWasNotWritten) {
+  test::Sketch& killed = process({}, 9);
+  use_gpu(killed, 0, "A", 4);
+  killed.builder.note(Defect::truncated_file);
+  const Trace trace = join();
+  EXPECT_EQ(std::ranges::count(trace.slices_of(0), SliceKind::step,
+                               [&](SliceId slice) { return trace.kind(slice); }),
+            3);
+}
+
+}  // namespace
+}  // namespace scalescope

@@ -1,0 +1,2 @@
+def save_model(model: object) -> object:
+    return model

@@ -1,0 +1,2 @@
+def save(state: object, name: str) -> str:
+    return f"{state} in {name}"

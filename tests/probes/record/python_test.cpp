@@ -1,0 +1,114 @@
+#include <gmock/gmock.h>
+
+#include "tests/probes/record/recording.h"
+#include "tests/trace/sketch.h"
+
+namespace scalescope::record {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Pair;
+
+std::string training(const std::string& script) {
+  return SCALESCOPE_PYTHON " -B " +
+         cli::shell_word(test::source_path("tests/probes/record/python/train.py").native()) + " " + script;
+}
+
+TEST_F(RecordTest, MarksPyTorchAndExplainsTheHost) {
+  const Result result = record("-- " + training("plain"));
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(result.out, "weights in file\n");
+  EXPECT_THAT(result.err, HasSubstr("waiting for input"));
+  EXPECT_THAT(census_of(recorded()),
+              ElementsAre(Pair("DataLoader.__iter__", 1), Pair("DataLoader.__next__", 11),
+                          Pair("Optimizer.step#SGD.step", 10), Pair("step", 10),
+                          Pair("summary.add_scalar", 10), Pair("torch.save", 1)));
+  EXPECT_THAT(test::defects_of(recorded()), IsEmpty());
+  const Json run = reported_run();
+  EXPECT_EQ(run["steps"], 8);
+  EXPECT_EQ(run["global_batch"], 32);
+  for (const char* part : {"input", "summary", "checkpoint", "optimizer"})
+    EXPECT_GT(run["host_ns"][part], 0) << part;
+  EXPECT_EQ(program("explain out --json -").json()["runs"][0]["host_ns"], run["host_ns"]);
+}
+
+TEST_F(RecordTest, FollowsTheMostFrequentOptimizerAndTheUsualBatch) {
+  record("-- " + training("accumulating_with_two_optimizers"));
+  EXPECT_EQ(reported_run()["steps"], 18);
+  EXPECT_EQ(reported_run()["global_batch"], 16);
+}
+
+TEST_F(RecordTest, MarksKeras) {
+  record("-- " + training("fit"));
+  EXPECT_THAT(census_of(recorded()),
+              ElementsAre(Pair("checkpoint", 2), Pair("next_batch", 20), Pair("step", 12)));
+  EXPECT_EQ(reported_run()["global_batch"], 48);
+}
+
+TEST_F(RecordTest, FindsTheRanksOfForkedChildren) {
+  record("-- " + training("forking"));
+  const Trace trace = recorded();
+  EXPECT_EQ(trace.ranks().size(), 2U);
+  EXPECT_EQ(trace.info().global_batch, 64);
+  EXPECT_THAT(test::defects_of(trace), IsEmpty());
+}
+
+TEST_F(RecordTest, TakesTheRankFromTheInnermostLauncher) {
+  for (const char* variables : {"RANK=2 WORLD_SIZE=4 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
+                                "OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=4",
+                                "RANK=x WORLD_SIZE=9 SLURM_PROCID=2 SLURM_STEP_NUM_TASKS=4"}) {
+    remove_all(folder.path() / "out");
+    record(std::string("-- env ") + variables + " " + training("plain"));
+    EXPECT_EQ(recorded().ranks().front().rank, 2) << variables;
+    EXPECT_THAT(test::defects_of(recorded()), ElementsAre("missing_rank 3"));
+  }
+}
+
+TEST_F(RecordTest, CompletesTheFileAfterCtrlC) {
+  EXPECT_NE(record("-- " + training("interrupted")).status, 0);
+  EXPECT_EQ(reported_run()["steps"], 8);
+  EXPECT_THAT(test::defects_of(recorded()), IsEmpty());
+}
+
+TEST_F(RecordTest, LetsExceptionsThrough) {
+  const Result result = record("-- " + training("failing"));
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("ValueError: 0.5 has no tag"));
+}
+
+TEST_F(RecordTest, MakesWayForTheProfiler) {
+  const Result result = record("-- " + training("profiling"));
+  EXPECT_THAT(result.out, HasSubstr("prepared"));
+  EXPECT_THAT(result.err, HasSubstr("torch.profiler is starting"));
+  EXPECT_THAT(census_of(recorded()), Contains(Pair("step", 10)));
+}
+
+TEST_F(RecordTest, RunsTheUsersOwnSitecustomizeAndKeepsThePath) {
+  folder.write("own/sitecustomize.py", "print('mine')");
+  const std::string look =
+      SCALESCOPE_PYTHON " -B -c 'import sys, sitecustomize; print(sys.path, sitecustomize)'";
+  const std::string alone = shell("PYTHONPATH=own " + look).out;
+  EXPECT_THAT(alone, testing::StartsWith("mine\n"));
+  EXPECT_EQ(shell("PYTHONPATH=own $S record -- " + look).out, alone);
+}
+
+TEST_F(RecordTest, KeepsToItsWindowAndItsFlags) {
+  record("--delay 1000 -- " + training("plain"));
+  EXPECT_EQ(recorded().slice_count(), 0U);
+  for (const std::string flag : {"--duration 0.001", "--no-python"})
+    EXPECT_THAT(program("record " + flag + " -- " + training("plain")).err, HasSubstr("nothing")) << flag;
+}
+
+TEST_F(RecordTest, LetsTheProgramGoOnWhenTheDiskIsFull) {
+  // The limit would also hit the files that hold the test's output.
+  const Result result =
+      shell("$S record -- sh -c \"ulimit -f 0; " + training("plain") + " && echo survived\" 2>&1 | cat");
+  EXPECT_THAT(result.out, HasSubstr("the program goes on: cannot write"));
+  EXPECT_THAT(result.out, HasSubstr("survived"));
+}
+
+}  // namespace
+}  // namespace scalescope::record

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "probes/import/import.h"
+#include "tests/cli/program.h"
+
+namespace scalescope::record {
+
+class RecordTest : public cli::ProgramTest {
+ protected:
+  /// Records into the folder "out".
+  Result record(const std::string& arguments) const { return program("record --out out " + arguments); }
+
+  Trace recorded() const { return import_trace(folder.path() / "out"); }
+  Json reported_run() const {
+    return parse_json(read_file(folder.path() / "out/report.json", 10'000'000), "report")["runs"][0];
+  }
+
+  /// The slices of each name.
+  static std::map<std::string, int> census_of(const Trace& trace) {
+    std::map<std::string, int> counts;
+    for (SliceId slice = 0; slice < trace.slice_count(); ++slice) ++counts[std::string(trace.name(slice))];
+    return counts;
+  }
+};
+
+}  // namespace scalescope::record
