@@ -96,7 +96,8 @@ template <class Handle, class Character>
 Handle make_handle(const Character* text) {
   Process& process = Process::get();
   const std::scoped_lock lock(process.mutex);
-  return std::bit_cast<Handle>(&*process.strings.insert(text_of(text)).first);
+  const std::string& stored = *process.strings.insert(text_of(text)).first;
+  return reinterpret_cast<Handle>(const_cast<std::string*>(&stored));
 }
 
 template <class Character>

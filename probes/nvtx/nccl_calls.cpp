@@ -77,7 +77,8 @@ Message NcclCalls::begin(std::string_view name, const Payload& payload, NcclGrou
   if (name == "ncclGroupStart") {
     ++group.depth;
   } else if (name == "ncclGroupEnd") {
-    if (group.depth > 0 && --group.depth == 0) return launch(std::exchange(group, {}).sum);
+    if (group.depth == 1) return launch(std::exchange(group, {}).sum);
+    if (group.depth > 1) --group.depth;
   } else if (const std::optional<Message> message = message_in(payload)) {
     if (group.depth == 0) return launch(*message);
     add_to(group, *message);

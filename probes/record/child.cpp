@@ -29,7 +29,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 /// A terminal sends Ctrl-C to its whole foreground group, so the child has it already. Its hang-up goes
 /// only to the leader of the session.
 bool reached_child_too(const siginfo_t& signal) {
-  return signal.si_code == SI_KERNEL && !(signal.si_signo == SIGHUP && getsid(0) == getpid());
+  return signal.si_code == SI_KERNEL && (signal.si_signo != SIGHUP || getsid(0) != getpid());
 }
 
 }  // namespace
