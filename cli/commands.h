@@ -79,4 +79,14 @@ struct ExportArguments {
 };
 int export_command(const ExportArguments& arguments);
 
+struct ViewArguments {
+  std::vector<std::filesystem::path> paths;
+  std::filesystem::path screenshot;
+  std::string view = "overview";
+  std::string run;
+  std::string size;
+  std::string theme = "light";
+};
+int view_command(const ViewArguments& arguments);
+
 }  // namespace scalescope::cli

@@ -27,6 +27,7 @@ class Program {
     add_compare();
     add_export();
     add_doctor();
+    add_view();
   }
 
   int run(std::span<char*> words) {
@@ -162,6 +163,20 @@ class Program {
         ->type_name("NAME|N");
   }
 
+  void add_view() {
+    CLI::App& command = add("view", "Open results or traces in a window, or draw them into a picture",
+                            [this] { return view_command(view_); });
+    command.add_option("path", view_.paths, "Result folders, reports, or the ranks of one run")
+        ->type_name("");
+    command.add_option("--screenshot", view_.screenshot, "Write a picture instead; needs no display")
+        ->type_name("FILE.png");
+    command.add_option("--view", view_.view, "overview, timeline or compare")->type_name("NAME");
+    command.add_option("--run", view_.run, "The run to show, by name or by number from 1")
+        ->type_name("NAME|N");
+    command.add_option("--size", view_.size, "In pixels, such as 1280x720")->type_name("WxH");
+    command.add_option("--theme", view_.theme, "light or dark")->type_name("NAME");
+  }
+
   /// The parser would refuse these too, but without the nearest choice.
   void refuse_unknown_words(std::span<char*> words) const {
     if (words.empty() || words[0][0] == '-') return;
@@ -188,6 +203,7 @@ class Program {
   ExplainArguments explain_;
   CompareArguments compare_;
   ExportArguments export_;
+  ViewArguments view_;
 };
 
 }  // namespace

@@ -80,6 +80,8 @@ bool leads_with_scaling(const Run& run) {
   return run.devices - run.scaling->speedup >= run.findings.front().share * run.devices / 2;
 }
 
+}  // namespace
+
 const Run* best_fix_of(const Report& report, const Run& run) {
   const Run* best = nullptr;
   for (const Run& other : report.runs) {
@@ -88,8 +90,6 @@ const Run* best_fix_of(const Report& report, const Run& run) {
   }
   return best;
 }
-
-}  // namespace
 
 std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
   std::vector<std::string> lines;

@@ -11,6 +11,9 @@
 
 namespace scalescope::reports {
 
+/// The fix of this run with the largest measured gain, or null.
+const Run* best_fix_of(const Report& report, const Run& run);
+
 /// The verdict in one to three lines, the most telling first: the step time lost, what the devices
 /// deliver, and the best fix that was measured.
 std::vector<std::string> verdict_lines(const Report& report, const Run& run);

@@ -30,7 +30,7 @@ format() {
 
 # clang-tidy reads each target as one unity file: parsing the headers is most of its time.
 lint() {
-  need build test lint
+  need build viewer test lint
   sources "$@" | (cd "$root" && xargs -r -d '\n' clang-format --dry-run --Werror)
   lint_python "$@"
   local tree=$root/build/lint folder

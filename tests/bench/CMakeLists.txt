@@ -5,3 +5,6 @@ scalescope_benchmark(analysis SOURCES analysis_bench.cpp LINK scalescope_reports
 scalescope_benchmark(models SOURCES models_bench.cpp LINK scalescope_scenarios scalescope_cpu scalescope_allocation_counter)
 scalescope_benchmark(scheduler SOURCES scheduler_bench.cpp LINK scalescope_trace)
 scalescope_benchmark(sim SOURCES sim_bench.cpp LINK scalescope_scenarios scalescope_testing)
+if(TARGET scalescope_viewer)
+  scalescope_benchmark(viewer SOURCES viewer_bench.cpp LINK scalescope_viewer_panels scalescope_testing)
+endif()

@@ -1,0 +1,94 @@
+#include "viewer/layout/explorer.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "tests/viewer/samples.h"
+#include "viewer/layout/wording.h"
+
+namespace scalescope::viewer {
+namespace {
+
+class Exploring : public testing::Test {
+ protected:
+  NameStatistics in_range(std::string_view name) const {
+    const std::vector<NameStatistics>& names = explorer.range()->names;
+    const auto entry =
+        std::ranges::find(names, name, [&](const NameStatistics& each) { return timeline.name(each.name); });
+    return entry == names.end() ? NameStatistics() : *entry;
+  }
+
+  Explorer explorer{timeline_of(turn_taking(3))};
+  const Timeline& timeline = explorer.timeline();
+  const Trace& trace = timeline.trace();
+};
+
+TEST_F(Exploring, ARangeClipsSlicesAndTakesChildrenFromSelfTime) {
+  explorer.select_range({3 * ms, 11 * ms});
+  EXPECT_EQ(in_range("gemm").count, 6);
+  EXPECT_EQ(in_range("gemm").total_ns, 6 * ms);
+  EXPECT_EQ(in_range("forward").total_ns, 300'000);
+  EXPECT_EQ(in_range("forward").self_ns, 297'000);
+  EXPECT_THAT(explorer.range()->devices, testing::ElementsAre(0, 1, 2));
+}
+
+TEST_F(Exploring, ARangeOnARibbonCoversThatDevicesStreams) {
+  explorer.select_range({0, 10 * ms}, std::array{explorer.rows().pinned()[1].row});
+  EXPECT_EQ(in_range("gemm").count, 1);
+  EXPECT_EQ(in_range("sgd_update").count, 0);
+  EXPECT_EQ(in_range("forward").count, 0);
+}
+
+TEST_F(Exploring, SearchVisitsEveryHitInOrderAndWraps) {
+  explorer.search_for("GEM");
+  ASSERT_EQ(explorer.search()->hits(), 18);
+  ASSERT_EQ(explorer.search()->histogram().size(), 1);
+  EXPECT_EQ(explorer.search()->histogram()[0].count, 18);
+  explorer.viewport().show(timeline.extent());
+  for (int hit = 0; hit <= 18; ++hit) {
+    explorer.next_hit(false);
+    ASSERT_EQ(explorer.selected(), find_slice(trace, "gemm", hit % 3, 10 * ms * (hit % 18 / 3)));
+  }
+  explorer.next_hit(true);
+  EXPECT_EQ(explorer.selected(), find_slice(trace, "gemm", 2, 50 * ms));
+}
+
+TEST_F(Exploring, ArrowsJoinTheLaunchAndPointFromTheLastToArrive) {
+  const auto member = [&](int32_t rank) { return find_slice(trace, "nccl", rank); };
+  explorer.select(member(2));
+  EXPECT_THAT(explorer.links(), testing::ElementsAre(Link{trace.launch(member(2)), member(2)},
+                                                     Link{member(0), member(1)}, Link{member(0), member(2)}));
+  explorer.select(find_slice(trace, "forward", 1));
+  EXPECT_EQ(explorer.links().size(), 1);
+  explorer.follow_link(false);
+  EXPECT_EQ(explorer.selected(), find_slice(trace, "gemm", 1));
+  explorer.follow_link(true);
+  EXPECT_EQ(explorer.selected(), find_slice(trace, "launch", 1));
+}
+
+TEST_F(Exploring, AGapSaysWhoItWaitsFor) {
+  const Ribbon& ribbon = timeline.devices()[1].ribbon;
+  EXPECT_EQ(stretch_label(timeline, ribbon, ribbon.item_at(5 * ms)), "waiting for GPU 0");
+  EXPECT_EQ(explanation_at(timeline, 1, 5 * ms), find_slice(trace, "nccl", 0));
+  EXPECT_EQ(explanation_at(timeline, 0, 5 * ms), find_slice(trace, "sgd_update", 0));
+}
+
+TEST_F(Exploring, FocusCentresThenFits) {
+  explorer.viewport().show({0, 20 * ms});
+  explorer.select(find_slice(trace, "gemm", 0, 30 * ms));
+  explorer.focus();
+  EXPECT_EQ(explorer.viewport().shown(), (TimeRange{22 * ms, 42 * ms}));
+  explorer.focus();
+  EXPECT_EQ(explorer.viewport().shown().length_ns(), 5 * ms);
+}
+
+TEST_F(Exploring, EvidenceFromBeyondTheTraceStaysInsideIt) {
+  explorer.show_evidence({.rank = 77, .start_ns = INT64_MIN, .end_ns = INT64_MAX});
+  EXPECT_EQ(explorer.evidence(), timeline.extent());
+  EXPECT_EQ(explorer.selected(), no_id);
+}
+
+}  // namespace
+}  // namespace scalescope::viewer

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string_view>
+
+#include "reports/report.h"
+#include "trace/trace.h"
+#include "viewer/layout/timeline.h"
+
+namespace scalescope::viewer {
+
+inline constexpr int64_t ms = 1'000'000;
+
+/// Six steps. Each rank runs "gemm" for 4 ms; then rank 0 alone runs `update` for `update_ms`, while the
+/// others wait in an all-reduce that ends the step 2 ms later. Each has a counter, "power".
+Trace turn_taking(int32_t ranks, int64_t update_ms = 4, std::string_view update = "sgd_update");
+
+std::shared_ptr<const Timeline> timeline_of(Trace trace);
+
+/// The runs "devices=1", "devices=2", which leads, and "fixed", which has no update. Their traces and the
+/// report are written into `folder`.
+reports::Report write_sweep(const std::filesystem::path& folder, std::string_view update = "sgd_update");
+
+/// The first of this name on the rank that starts at or after `from_ns`. Throws if there is none.
+SliceId find_slice(const Trace& trace, std::string_view name, int32_t rank, int64_t from_ns = 0);
+
+}  // namespace scalescope::viewer

@@ -1,0 +1,90 @@
+#include "viewer/app.h"
+
+#include <imgui.h>
+
+#include "viewer/panels/key_list.h"
+#include "viewer/panels/notices.h"
+#include "viewer/panels/timeline/gestures.h"
+
+namespace scalescope::viewer {
+namespace {
+
+void begin_root_window() {
+  ImGui::SetNextWindowPos({0, 0});
+  ImGui::SetNextWindowSize(ImGui::GetIO().DisplaySize);
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowRounding, 0);
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowBorderSize, 0);
+  ImGui::Begin("scalescope", nullptr,
+               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoScrollWithMouse);
+  ImGui::PopStyleVar(3);
+}
+
+}  // namespace
+
+App::App(const Options& options) : ui_(options.theme) {
+  session_.show_view(options.view);
+  session_.open(options.paths, options.run);
+}
+
+void App::handle_keys() {
+  if (key_pressed(ImGuiKey_1)) session_.show_view(View::overview);
+  if (key_pressed(ImGuiKey_2)) session_.show_view(View::timeline);
+  if (key_pressed(ImGuiKey_3)) session_.show_view(View::compare);
+  if (key_pressed(ImGuiKey_T)) ui_.toggle_theme();
+  if (ImGui::IsKeyChordPressed(ImGuiMod_Ctrl | ImGuiKey_O) && !dialogs_.keys) dialogs_.files = true;
+  // By character, since '?' is on a different key in most layouts.
+  const ImGuiIO& io = ImGui::GetIO();
+  if (!io.WantTextInput && !dialogs_.files && io.InputQueueCharacters.contains('?')) dialogs_.keys = true;
+}
+
+void App::draw_timeline() {
+  if (!session_.timeline()) return draw_missing_traces(ui_, session_);
+  if (!timeline_) timeline_.emplace(session_.timeline());
+  if (const std::optional<reports::Place> place = session_.take_evidence())
+    timeline_->explorer().show_evidence(*place);
+  timeline_->draw(ui_, session_.current().run(), session_.finding());
+}
+
+void App::draw_view() {
+  if (session_.opening()) return draw_progress(ui_, session_);
+  if (session_.documents().empty()) {
+    dialogs_.files |=
+        draw_invitation(ui_, "Drop a result folder, a report or traces here",
+                        "You will see why your devices are not as fast as their number, and what to change.");
+  } else if (session_.view() == View::overview) {
+    overview_.draw(ui_, session_);
+  } else if (session_.view() == View::timeline) {
+    draw_timeline();
+  } else if (session_.b().document) {
+    compare_.draw(ui_, session_);
+  } else {
+    dialogs_.files |=
+        draw_invitation(ui_, "Drop a second run here", "Only one is open, and a comparison takes two.");
+  }
+}
+
+void App::build_frame() {
+  ui_.begin_frame();
+  begin_root_window();
+  handle_keys();
+  draw_top_bar(ui_, session_, dialogs_);
+  session_.update();
+  if (timeline_ && &timeline_->explorer().timeline() != session_.timeline().get()) timeline_.reset();
+  draw_message(ui_, session_);
+
+  // Each view keeps its own scroll position.
+  ImGui::PushID(static_cast<int>(session_.view()));
+  ImGui::BeginChild("view", {0, 0}, ImGuiChildFlags_AlwaysUseWindowPadding);
+  draw_view();
+  ImGui::EndChild();
+  ImGui::PopID();
+
+  if (std::filesystem::path path = chooser_.draw(ui_, dialogs_.files); !path.empty())
+    session_.open({std::move(path)});
+  draw_key_list(ui_, dialogs_.keys);
+  ImGui::End();
+  ImGui::Render();
+}
+
+}  // namespace scalescope::viewer

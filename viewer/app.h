@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "viewer/options.h"
+#include "viewer/panels/compare/compare_view.h"
+#include "viewer/panels/file_chooser.h"
+#include "viewer/panels/overview/overview.h"
+#include "viewer/panels/timeline/timeline_view.h"
+#include "viewer/panels/top_bar.h"
+#include "viewer/session/session.h"
+#include "viewer/ui/ui.h"
+
+namespace scalescope::viewer {
+
+/// The viewer with no window around it: ImGui's input goes in, and its draw data comes out.
+class App {
+ public:
+  /// Starts to open the paths.
+  explicit App(const Options& options);
+
+  /// The caller has set ImGui's display size and time step.
+  void build_frame();
+
+  Ui& ui() { return ui_; }
+  Session& session() { return session_; }
+  /// Null until the current run's timeline has been shown.
+  Explorer* explorer() { return timeline_ ? &timeline_->explorer() : nullptr; }
+  const CompareView& compare_view() const { return compare_; }
+
+ private:
+  void handle_keys();
+  void draw_view();
+  void draw_timeline();
+
+  Ui ui_;
+  Session session_;
+  Dialogs dialogs_;
+  FileChooser chooser_;
+  Overview overview_;
+  std::optional<TimelineView> timeline_;
+  CompareView compare_;
+};
+
+}  // namespace scalescope::viewer

@@ -1,0 +1,171 @@
+#include "viewer/layout/charts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <set>
+#include <utility>
+#include <variant>
+
+#include "support/text.h"
+
+namespace scalescope::viewer {
+namespace {
+
+using reports::ConfigValue;
+using reports::Report;
+using reports::Run;
+
+/// Of the devices; smaller drops of a waterfall are put together.
+constexpr double least_drop_share = 0.01;
+
+std::string fix_name(const Run& run) {
+  return run.label.fix ? run.label.fix->name : "no fix";
+}
+
+Curve curve_through(std::string label, const std::map<double, double>& points) {
+  Curve curve{.label = printable(label, 60)};
+  for (const auto& [x, y] : points) {
+    curve.x.push_back(x);
+    curve.y.push_back(y);
+  }
+  return curve;
+}
+
+/// In units of one of the baseline's devices; none for a run with another baseline.
+std::optional<double> delivered_by(const Run& run, const reports::Scaling& scaling) {
+  if (run.label.name == scaling.baseline) return scaling.baseline_devices;
+  if (run.scaling && run.scaling->baseline == scaling.baseline) return run.scaling->speedup;
+  return std::nullopt;
+}
+
+/// A fault that the baseline shares cancels in the scaling account, and a waterfall of that would hide it.
+bool scaling_tells(const Run& run) {
+  if (!run.scaling || run.devices <= run.scaling->baseline_devices) return false;
+  return run.findings.empty() || 2 * (1 - run.scaling->speedup / run.devices) > run.findings.front().share;
+}
+
+/// Whole numbers become doubles, so that 1 sorts between 0.5 and 1.5.
+ConfigValue value_on_axis(const Run& run, const std::string& axis) {
+  if (axis == "devices") return static_cast<double>(run.devices);
+  if (axis == "fix") return run.label.fix ? ConfigValue(run.label.fix->name) : ConfigValue(false);
+  const auto option = std::ranges::find(run.label.config, axis, &reports::Config::value_type::first);
+  if (option == run.label.config.end()) return std::string("default");
+  const int64_t* whole = std::get_if<int64_t>(&option->second);
+  return whole ? static_cast<double>(*whole) : option->second;
+}
+
+Axis axis_named(const Report& report, const std::string& name) {
+  std::map<ConfigValue, size_t> places;
+  for (const Run& run : report.runs) places.emplace(value_on_axis(run, name), 0);
+  Axis axis{.name = printable(name, 40)};
+  for (auto& [value, place] : places) {
+    place = axis.values.size();
+    const std::string text = std::visit([](const auto& each) { return fmt::format("{}", each); }, value);
+    axis.values.push_back(name == "fix" && value == ConfigValue(false) ? "no fix" : printable(text, 30));
+  }
+  for (const Run& run : report.runs) axis.value_of_run.push_back(places.at(value_on_axis(run, name)));
+  return axis;
+}
+
+/// The options that differ between runs with the same fix and devices.
+std::set<std::string> swept_options(const Report& report) {
+  std::map<std::pair<std::string, int32_t>, const Run*> first_of_kind;
+  std::set<std::string> names;
+  for (const Run& run : report.runs) {
+    const Run& first = *first_of_kind.try_emplace({fix_name(run), run.devices}, &run).first->second;
+    for (const auto& [name, value] : run.label.config) {
+      if (value_on_axis(run, name) != value_on_axis(first, name)) names.insert(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<Curve> speedup_curves(const Report& report, const Run& run) {
+  if (!run.scaling) return {};
+  std::map<double, double> own;
+  std::map<std::string, std::map<double, double>> fixes;
+  for (const Run& other : report.runs) {
+    if (const std::optional<double> delivered = delivered_by(other, *run.scaling))
+      own[other.devices] = *delivered;
+    const Run* unfixed =
+        other.measured_gain ? reports::find_run(report, other.measured_gain->against) : nullptr;
+    if (const std::optional<double> before = unfixed ? delivered_by(*unfixed, *run.scaling) : std::nullopt) {
+      fixes[fix_name(other)][other.devices] = *before * other.measured_gain->ratio;
+    }
+  }
+  if (own.size() < 2) return {};
+  std::vector<Curve> curves{curve_through(run.label.fix ? run.label.fix->name : "this job", own)};
+  for (const auto& [name, points] : fixes) curves.push_back(curve_through(name, points));
+  return curves;
+}
+
+std::optional<Waterfall> waterfall_of(const Run& run) {
+  if (!run.step_ns) return std::nullopt;
+  Waterfall waterfall{.devices = static_cast<double>(run.devices), .against_baseline = scaling_tells(run)};
+  reports::PerBucket<double> lost = reports::mean_ns_per_step(run);
+  const double step_ns = std::max(lost.sum(), 1.0);
+  for (double& value : lost.values) value *= waterfall.devices / step_ns;
+  lost[reports::Bucket::compute] = 0;
+  if (waterfall.against_baseline) lost = run.scaling->lost_devices;
+
+  auto order = reports::all_buckets;
+  std::ranges::stable_sort(order, std::greater(), [&](reports::Bucket bucket) { return lost[bucket]; });
+  double level = waterfall.devices;
+  for (const reports::Bucket bucket : order) {
+    if (std::abs(lost[bucket]) < least_drop_share * waterfall.devices) continue;
+    waterfall.drops.push_back({bucket, level, level - lost[bucket]});
+    level -= lost[bucket];
+  }
+  waterfall.delivered = waterfall.devices - lost.sum();
+  if (std::abs(level - waterfall.delivered) >= 0.005)
+    waterfall.drops.push_back({{}, level, waterfall.delivered});
+  return waterfall;
+}
+
+std::vector<Axis> axes_of(const Report& report) {
+  std::vector<Axis> axes;
+  for (const std::string& name : swept_options(report)) axes.push_back(axis_named(report, name));
+  axes.push_back(axis_named(report, "devices"));
+  axes.push_back(axis_named(report, "fix"));
+  std::erase_if(axes, [](const Axis& axis) { return axis.values.size() < 2; });
+  return axes;
+}
+
+std::optional<double> measure(const Run& run, Metric metric) {
+  if (metric == Metric::step_ms && run.step_ns) return run.step_ns->mean / 1e6;
+  if (metric == Metric::samples_per_s) return run.samples_per_s;
+  if (metric == Metric::delivers && run.scaling) return run.scaling->speedup;
+  if (metric == Metric::gain && run.measured_gain) return run.measured_gain->ratio;
+  return std::nullopt;
+}
+
+std::vector<Curve> sweep_curves(const Report& report, const std::vector<Axis>& axes, size_t along,
+                                Metric metric) {
+  std::map<std::vector<size_t>, std::pair<std::string, std::map<double, double>>> families;
+  for (size_t run = 0; run < report.runs.size(); ++run) {
+    const std::optional<double> value = measure(report.runs[run], metric);
+    if (!value) continue;
+    std::vector<size_t> key;
+    std::vector<std::string> parts;
+    for (const Axis& axis : axes) {
+      if (&axis == &axes[along]) continue;
+      const std::string& text = axis.values[key.emplace_back(axis.value_of_run[run])];
+      parts.push_back(axis.name == "fix" ? text : axis.name + "=" + text);
+    }
+    auto& [label, points] = families[key];
+    label = join(parts, ", ");
+    points[static_cast<double>(axes[along].value_of_run[run])] = *value;
+  }
+  std::vector<Curve> curves;
+  curves.reserve(families.size());
+  for (const auto& [key, family] : families) curves.push_back(curve_through(family.first, family.second));
+  return curves;
+}
+
+}  // namespace scalescope::viewer

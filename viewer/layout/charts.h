@@ -1,0 +1,56 @@
+#pragma once
+
+// The figures behind the overview's charts. Labels are printable.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/report.h"
+
+namespace scalescope::viewer {
+
+struct Curve {
+  std::string label;
+  std::vector<double> x;  // Rising.
+  std::vector<double> y;
+};
+
+/// What the run's job delivers on each number of devices, then what its fixes do. All are against the same
+/// baseline, so a higher curve is a faster job. Empty with no baseline.
+std::vector<Curve> speedup_curves(const reports::Report& report, const reports::Run& run);
+
+struct Drop {
+  std::optional<reports::Bucket> bucket;  // None for the small ones together.
+  double from = 0;
+  double to = 0;
+};
+
+/// From the devices that a run holds down to what it makes of them.
+struct Waterfall {
+  double devices = 0;
+  std::vector<Drop> drops;  // The largest loss first, and gains last.
+  double delivered = 0;
+  bool against_baseline = false;  // Otherwise whatever is not compute counts as lost.
+};
+std::optional<Waterfall> waterfall_of(const reports::Run& run);
+
+/// Something that differs between the runs of a sweep.
+struct Axis {
+  std::string name;
+  std::vector<std::string> values;  // In order.
+  std::vector<size_t> value_of_run;
+};
+/// Options that only a fix changes are not axes; the fix is.
+std::vector<Axis> axes_of(const reports::Report& report);
+
+enum class Metric : uint8_t { step_ms, samples_per_s, delivers, gain };
+std::optional<double> measure(const reports::Run& run, Metric metric);
+
+/// A curve for each combination of the other axes. x is an index into the axis's values.
+std::vector<Curve> sweep_curves(const reports::Report& report, const std::vector<Axis>& axes, size_t along,
+                                Metric metric);
+
+}  // namespace scalescope::viewer

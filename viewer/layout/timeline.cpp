@@ -1,0 +1,112 @@
+#include "viewer/layout/timeline.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "reports/phrases.h"
+#include "support/text.h"
+
+namespace scalescope::viewer {
+namespace {
+
+void widen(TimeRange& range, TimeRange by) {
+  range = {std::min(range.start_ns, by.start_ns), std::max(range.end_ns, by.end_ns)};
+}
+
+}  // namespace
+
+Timeline::Timeline(std::shared_ptr<const Trace> trace, const reports::Ledger& ledger)
+    : trace_(std::move(trace)),
+      collectives_(ledger.graph().collectives().begin(), ledger.graph().collectives().end()) {
+  for (const std::string& name : trace_->names()) names_.push_back(printable(name, 300));
+  for (const reports::DeviceLedger& device : ledger.devices()) {
+    devices_.push_back({.label = reports::device_name(trace_->info().source, device.totals),
+                        .totals = device.totals,
+                        .ribbon = Ribbon(device.segments)});
+  }
+  for (uint32_t index = 0; index < collectives_.size(); ++index) {
+    for (const SliceId member : collectives_[index].members) collective_index_.emplace_back(member, index);
+  }
+  std::ranges::sort(collective_index_);
+  index_tracks();
+  index_counters();
+  index_steps(ledger);
+  if (extent_.start_ns > extent_.end_ns) extent_ = {};
+}
+
+void Timeline::index_tracks() {
+  for (TrackId id = 0; id < trace_->tracks().size(); ++id) {
+    for (const Lane& lane : lanes_.emplace_back(split_into_lanes(*trace_, id))) {
+      widen(extent_, {lane.time_of(0).start_ns, lane.time_of(lane.size() - 1).end_ns});
+    }
+    const Track& track = trace_->tracks()[id];
+    if (track.kind != TrackKind::stream) continue;
+    if (const auto device = find_device(track.rank, track.device)) devices_[*device].streams.push_back(id);
+  }
+}
+
+void Timeline::index_counters() {
+  const auto key = [](const CounterSample& sample) {
+    return std::tie(sample.rank, sample.device, sample.name);
+  };
+  for (std::span<const CounterSample> rest = trace_->counters(); !rest.empty();) {
+    const auto end = std::ranges::upper_bound(rest, key(rest.front()), {}, key);
+    counters_.emplace_back(std::span(rest.begin(), end));
+    widen(extent_, {rest.front().time_ns, std::prev(end)->time_ns});
+    rest = {end, rest.end()};
+  }
+}
+
+void Timeline::index_steps(const reports::Ledger& ledger) {
+  for (const reports::DeviceLedger& device : ledger.devices()) {
+    const std::vector<int64_t>& bounds_ns = device.step_bounds_ns;
+    for (size_t step = 0; step + 1 < bounds_ns.size(); ++step) {
+      if (step == steps_.size()) steps_.push_back({bounds_ns[step], bounds_ns[step + 1]});
+      widen(steps_[step], {bounds_ns[step], bounds_ns[step + 1]});
+    }
+  }
+  if (steps_.empty()) return;
+  for (size_t step = 1; step < steps_.size(); ++step) {
+    steps_[step].start_ns = std::max(steps_[step].start_ns, steps_[step - 1].start_ns);
+    steps_[step - 1].end_ns = steps_[step].start_ns;
+  }
+  steps_.back().end_ns = std::max(steps_.back().end_ns, steps_.back().start_ns);
+  widen(extent_, {steps_.front().start_ns, steps_.back().end_ns});
+
+  std::vector<size_t> order(steps_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t step) { return steps_[step].length_ns(); });
+  typical_step_ = order[(order.size() - 1) / 2];
+}
+
+std::optional<size_t> Timeline::find_device(int32_t rank, int32_t index) const {
+  const auto key = [](const DeviceLine& device) {
+    return std::pair(device.totals.rank, device.totals.device);
+  };
+  const auto device = std::ranges::lower_bound(devices_, std::pair(rank, index), {}, key);
+  if (device == devices_.end() || key(*device) != std::pair(rank, index)) return std::nullopt;
+  return static_cast<size_t>(device - devices_.begin());
+}
+
+std::optional<size_t> Timeline::lane_of(SliceId slice) const {
+  const std::span<const Lane> all = lanes(trace_->track_id(slice));
+  for (size_t lane = 0; lane < all.size(); ++lane) {
+    if (all[lane].find(slice) < all[lane].size()) return lane;
+  }
+  return std::nullopt;
+}
+
+std::span<const SliceId> Timeline::collective_of(SliceId slice) const {
+  const auto entry = std::ranges::lower_bound(collective_index_, std::pair(slice, uint32_t{0}));
+  if (entry == collective_index_.end() || entry->first != slice) return {};
+  return collectives_[entry->second].members;
+}
+
+size_t Timeline::step_at(int64_t time_ns) const {
+  const auto step = std::ranges::upper_bound(steps_, time_ns, {}, &TimeRange::end_ns);
+  return std::min(static_cast<size_t>(step - steps_.begin()), steps_.size() - 1);
+}
+
+}  // namespace scalescope::viewer

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reports/ledger/ledger.h"
+#include "trace/graph_collectives.h"
+#include "trace/trace.h"
+#include "viewer/layout/lane.h"
+#include "viewer/layout/ribbon.h"
+#include "viewer/layout/series.h"
+
+namespace scalescope::viewer {
+
+struct DeviceLine {
+  std::string label;  // "GPU 3".
+  reports::LedgerRow totals;
+  Ribbon ribbon;
+  std::vector<TrackId> streams;
+};
+
+/// A trace with the indexes that make drawing it cost pixels, not events. It never changes.
+class Timeline {
+ public:
+  /// The ledger is of this trace, and is not needed afterwards.
+  Timeline(std::shared_ptr<const Trace> trace, const reports::Ledger& ledger);
+
+  const Trace& trace() const { return *trace_; }
+  TimeRange extent() const { return extent_; }
+  TimeRange time_of(SliceId slice) const { return {trace_->start_ns(slice), trace_->end_ns(slice)}; }
+  /// The name, safe to draw.
+  const std::string& name(NameId id) const { return names_[id]; }
+  const std::string& name_of(SliceId slice) const { return names_[trace_->name_id(slice)]; }
+
+  /// In the order of the report's ledger.
+  std::span<const DeviceLine> devices() const { return devices_; }
+  std::optional<size_t> find_device(int32_t rank, int32_t index) const;
+  std::span<const Lane> lanes(TrackId track) const { return lanes_[track]; }
+  /// Which lane of its track holds the slice; none if it nests too deep.
+  std::optional<size_t> lane_of(SliceId slice) const;
+  std::span<const Series> counters() const { return counters_; }
+  /// The same collective on all devices, this one included. Empty for other slices.
+  std::span<const SliceId> collective_of(SliceId slice) const;
+
+  /// A step runs from when the first device begins it until the first device begins the next.
+  std::span<const TimeRange> steps() const { return steps_; }
+  /// The step of median length; 0 if there is none.
+  size_t typical_step() const { return typical_step_; }
+  /// The step at this time, or the nearest. There must be one.
+  size_t step_at(int64_t time_ns) const;
+
+ private:
+  void index_tracks();
+  void index_counters();
+  void index_steps(const reports::Ledger& ledger);
+
+  std::shared_ptr<const Trace> trace_;
+  TimeRange extent_{INT64_MAX, INT64_MIN};
+  std::vector<std::string> names_;
+  std::vector<DeviceLine> devices_;
+  std::vector<std::vector<Lane>> lanes_;
+  std::vector<Series> counters_;
+  std::vector<Collective> collectives_;
+  std::vector<std::pair<SliceId, uint32_t>> collective_index_;  // Sorted by member.
+  std::vector<TimeRange> steps_;
+  size_t typical_step_ = 0;
+};
+
+}  // namespace scalescope::viewer

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+
+#include "reports/headline.h"
+#include "reports/phrases.h"
+#include "support/text.h"
+#include "viewer/panels/overview/panels.h"
+#include "viewer/ui/widgets.h"
+
+namespace scalescope::viewer {
+namespace {
+
+constexpr size_t max_sentence_characters = 600;
+
+/// A sentence that has a place in the trace is a link to it.
+void draw_evidence(Ui& ui, Session& session, size_t finding, const reports::Evidence& evidence, int number) {
+  const ImVec2 at = ImGui::GetCursorScreenPos();
+  const Rect bullet = reserve(ui.px(6), ui.px(small_font.points + 3));
+  ImGui::SameLine();
+  paragraph(ui, printable(evidence.text, max_sentence_characters), small_font, ui.colours().muted);
+  const Rect rect{at.x, at.y, ImGui::GetItemRectMax().x, ImGui::GetItemRectMax().y};
+  const Painter painter(ui);
+  painter.list().AddCircleFilled(bullet.centre(), 2.2f * ui.scale(),
+                                 evidence.place ? ui.colours().accent : ui.colours().muted);
+  if (!evidence.place) return;
+  ImGui::PushID(number);
+  if (clickable("evidence", rect)) session.show_evidence(finding, *evidence.place);
+  ImGui::PopID();
+  if (!ImGui::IsItemHovered()) return;
+  ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+  painter.fill(rect.inset(-ui.px(4), -ui.px(1)), faded(ui.colours().accent, 0.1f), 4);
+}
+
+void draw_advice(const Ui& ui, const reports::Finding& finding) {
+  ImGui::PushStyleColor(ImGuiCol_ChildBg, mix(ui.colours().card, ui.colours().good, 0.09f));
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {ui.px(12), ui.px(8)});
+  ImGui::BeginChild("advice", {0, 0}, ImGuiChildFlags_AutoResizeY | ImGuiChildFlags_AlwaysUseWindowPadding);
+  ImGui::PopStyleVar();
+  ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, ui.px(2));
+  label(ui, "What to change", small_strong_font, ui.colours().good);
+  paragraph(ui, printable(finding.advice, max_sentence_characters), body_font, ui.colours().text);
+  if (!finding.price.empty())
+    paragraph(ui, "Price: " + printable(finding.price, max_sentence_characters), small_font,
+              ui.colours().muted);
+  ImGui::PopStyleVar();
+  ImGui::EndChild();
+  ImGui::PopStyleColor();
+}
+
+void flow_pill(const Ui& ui, const std::string& text, ImU32 colour) {
+  same_line_if_fits(ui, Painter(ui).width_of(text, small_strong_font) + ui.px(20), 6);
+  pill(ui, text, colour);
+}
+
+void draw_cost_and_gain(Ui& ui, Session& session, size_t index) {
+  const reports::Run& run = session.current().run();
+  const reports::Finding& finding = run.findings[index];
+  pill(ui,
+       fmt::format("costs {} of {} time", reports::percent(finding.share), reports::device_noun(run.source)),
+       ui.colours().bad);
+  if (finding.speedup_if_removed) {
+    flow_pill(ui, fmt::format("up to {:.2f}x without it", *finding.speedup_if_removed), ui.colours().good);
+  }
+  if (const reports::Run* fix =
+          index == 0 ? reports::best_fix_of(session.current().report(), run) : nullptr) {
+    const reports::Gain& gain = *fix->measured_gain;
+    flow_pill(ui, fmt::format("best fix: {:.2f}x", gain.ratio),
+              gain.ci95.low > 1 ? ui.colours().good : ui.colours().muted);
+  }
+  const auto placed =
+      std::ranges::find_if(finding.evidence, [](const auto& each) { return each.place.has_value(); });
+  if (placed == finding.evidence.end()) return;
+  const char* text = "Show in the timeline";
+  const float width = ImGui::CalcTextSize(text).x + 2 * ImGui::GetStyle().FramePadding.x;
+  same_line_if_fits(ui, width, 6);
+  ImGui::SetCursorPosX(ImGui::GetCursorPosX() + ImGui::GetContentRegionAvail().x - width);
+  if (index == 0 ? primary_button(ui, text) : button(ui, text)) session.show_evidence(index, *placed->place);
+  ui.landmark(fmt::format("finding {}", index + 1));
+}
+
+}  // namespace
+
+void draw_finding(Ui& ui, Session& session, size_t index) {
+  const reports::Run& run = session.current().run();
+  const reports::Finding& finding = run.findings[index];
+  ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, ui.px(2));
+  label(ui,
+        fmt::format("Cause {} of {}  ·  {} on {}", index + 1, run.findings.size(), name_of(finding.cause),
+                    reports::culprit_names(run, finding)),
+        small_strong_font, ui.colours().bad);
+  paragraph(ui, plain_title(finding.cause), index == 0 ? title_font : strong_font, ui.colours().text);
+  int number = 0;
+  for (const reports::Evidence& evidence : finding.evidence)
+    draw_evidence(ui, session, index, evidence, number++);
+  ImGui::PopStyleVar();
+  ImGui::SetCursorPosY(ImGui::GetCursorPosY() + ui.px(6));
+  draw_advice(ui, finding);
+  draw_cost_and_gain(ui, session, index);
+}
+
+void draw_main_finding(Ui& ui, Session& session) {
+  const reports::Run& run = session.current().run();
+  if (!run.findings.empty()) return draw_finding(ui, session, 0);
+  if (run.verdict == reports::Verdict::healthy) {
+    paragraph(ui, "Nothing to change", title_font, ui.colours().good);
+    return paragraph(ui, "No cause takes enough of the devices' time to be worth removing.", body_font,
+                     ui.colours().muted);
+  }
+  paragraph(ui, "The recording does not tell", title_font, ui.colours().caution);
+  for (const std::string& note : run.notes)
+    paragraph(ui, printable(note, max_sentence_characters), body_font, ui.colours().muted);
+}
+
+}  // namespace scalescope::viewer

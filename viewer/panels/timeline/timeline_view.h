@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "reports/report.h"
+#include "viewer/layout/explorer.h"
+#include "viewer/panels/timeline/canvas.h"
+#include "viewer/panels/timeline/gestures.h"
+#include "viewer/ui/ui.h"
+
+namespace scalescope::viewer {
+
+/// One run's timeline, under the finding that it illustrates.
+class TimelineView {
+ public:
+  explicit TimelineView(std::shared_ptr<const Timeline> timeline) : explorer_(std::move(timeline)) {}
+
+  void draw(Ui& ui, const reports::Run& run, size_t finding);
+  Explorer& explorer() { return explorer_; }
+
+ private:
+  void draw_tools(Ui& ui);
+  void draw_search_box(Ui& ui);
+  void draw_canvas(Ui& ui);
+
+  Explorer explorer_;
+  Gestures gestures_;
+  Scroll scroll_{};
+  std::string search_;
+  std::string filter_;
+};
+
+}  // namespace scalescope::viewer

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "viewer/options.h"
+
+namespace scalescope::viewer {
+
+/// Returns when the window is closed. Throws RunError if it cannot be opened.
+void run_window(const Options& options);
+
+/// Needs no display. Throws InputError if there is nothing to draw, and RunError if it cannot be drawn.
+void take_screenshot(const Options& options);
+
+}  // namespace scalescope::viewer

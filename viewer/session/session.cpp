@@ -1,0 +1,150 @@
+#include "viewer/session/session.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "loader/choose_run.h"
+#include "reports/compare.h"
+#include "reports/headline.h"
+#include "support/error.h"
+
+namespace scalescope::viewer {
+namespace {
+
+RunRef sibling(const RunRef& of, const reports::Run& run) {
+  return {of.document, static_cast<size_t>(&run - of.report().runs.data())};
+}
+
+/// The same configuration in another document, or else its leading run.
+RunRef counterpart(const RunRef& run, const Document& other) {
+  try {
+    for (const reports::RunPair& pair : reports::compare_reports(run.report(), other->report()).pairs) {
+      if (pair.a == run.index) return {other, pair.b};
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): no runs match, and the user can choose.
+  }
+  return {other, other->report().lead};
+}
+
+}  // namespace
+
+void Session::open(std::vector<std::filesystem::path> paths, std::string run) {
+  if (paths.empty()) return;
+  message_.clear();
+  wanted_run_ = std::move(run);
+  opening_.emplace(
+      [paths = std::move(paths)](Progress& progress) { return open_documents(paths, progress); });
+}
+
+void Session::adopt(const std::vector<Document>& documents) {
+  documents_.insert(documents_.end(), documents.begin(), documents.end());
+  RunRef first{documents.front(), documents.front()->report().lead};
+  try {
+    if (!wanted_run_.empty()) first.index = choose_run(first.report(), wanted_run_);
+  } catch (const InputError& error) {
+    message_ = error.what();
+  }
+  show_run(first);
+}
+
+void Session::finish_loading() {
+  do {
+    advance(std::chrono::seconds(1));
+  } while (loading());
+}
+
+void Session::advance(std::chrono::milliseconds patience) {
+  if (opening_) {
+    opening_->poll(patience);
+    if (opening_->running()) return;
+    message_ = opening_->error();
+    if (opening_->value()) adopt(*opening_->value());
+    opening_.reset();
+  }
+  if (view_ == View::timeline && current_.document) {
+    if (!timeline_)
+      timeline_.emplace([run = current_](Progress& progress) { return load_timeline(run, progress); });
+    timeline_->poll(patience);
+  }
+  if (view_ == View::compare && b_.document) {
+    if (!pair_) pair_.emplace([a = a_, b = b_](Progress& progress) { return load_pair(a, b, progress); });
+    pair_->poll(patience);
+  }
+}
+
+std::optional<Progress::Stage> Session::loading() const {
+  if (opening_) return opening_->stage();
+  if (view_ == View::timeline && timeline_ && timeline_->running()) return timeline_->stage();
+  if (view_ == View::compare && pair_ && pair_->running()) return pair_->stage();
+  return std::nullopt;
+}
+
+void Session::cancel() {
+  if (opening_) return opening_.reset();
+  if (view_ == View::timeline && timeline_) timeline_->cancel();
+  if (view_ == View::compare && pair_) pair_->cancel();
+}
+
+void Session::show_run(const RunRef& run) {
+  if (run == current_) return;
+  current_ = run;
+  finding_ = 0;
+  evidence_.reset();
+  timeline_.reset();
+  choose_pair();
+}
+
+/// A is the earlier state: the document opened first, the run without the fix, or the baseline.
+void Session::choose_pair() {
+  const reports::Report& report = current_.report();
+  const reports::Run& run = current_.run();
+  if (documents_.size() > 1) {
+    if (current_.document == documents_[0]) return compare(current_, counterpart(current_, documents_[1]));
+    return compare(counterpart(current_, documents_[0]), current_);
+  }
+  if (const reports::Run* fix = reports::best_fix_of(report, run))
+    return compare(current_, sibling(current_, *fix));
+  const reports::Run* earlier = run.measured_gain ? reports::find_run(report, run.measured_gain->against)
+                                : run.scaling     ? reports::find_run(report, run.scaling->baseline)
+                                                  : nullptr;
+  if (earlier && earlier != &run) return compare(sibling(current_, *earlier), current_);
+  if (report.runs.size() == 1) return compare(current_, {});
+  compare(current_, {current_.document, (current_.index + 1) % report.runs.size()});
+}
+
+void Session::compare(RunRef a, RunRef b) {
+  if (a == a_ && b == b_) return;
+  a_ = std::move(a);
+  b_ = std::move(b);
+  pair_.reset();
+}
+
+void Session::show_evidence(size_t finding, const reports::Place& place) {
+  finding_ = finding;
+  evidence_ = place;
+  view_ = View::timeline;
+}
+
+std::optional<reports::Place> Session::take_evidence() {
+  return std::exchange(evidence_, std::nullopt);
+}
+
+std::shared_ptr<const Timeline> Session::timeline() const {
+  return timeline_ ? timeline_->value().value_or(nullptr) : nullptr;
+}
+
+const TracePair* Session::traces() const {
+  return pair_ && pair_->value() ? &*pair_->value() : nullptr;
+}
+
+std::string Session::trace_error() const {
+  if (view_ == View::timeline && timeline_) return timeline_->error();
+  return view_ == View::compare && pair_ ? pair_->error() : "";
+}
+
+void Session::retry_traces() {
+  if (view_ == View::timeline) timeline_.reset();
+  if (view_ == View::compare) pair_.reset();
+}
+
+}  // namespace scalescope::viewer

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "viewer/options.h"
+#include "viewer/session/loading.h"
+#include "viewer/session/task.h"
+
+namespace scalescope::viewer {
+
+/// What is open, which run and view are shown, and the loading that they need.
+class Session {
+ public:
+  /// Adds to what is open, in the background, and shows the first of it, or the run that `run` names.
+  void open(std::vector<std::filesystem::path> paths, std::string run = "");
+  /// Starts what the view needs and collects what has finished.
+  void update() { advance({}); }
+  /// Likewise, but waits for all of it.
+  void finish_loading();
+  /// What is being loaded for the view, if anything.
+  std::optional<Progress::Stage> loading() const;
+  bool opening() const { return opening_.has_value(); }
+  void cancel();
+
+  /// Why the last open() failed; empty if it did not.
+  const std::string& message() const { return message_; }
+  void dismiss_message() { message_.clear(); }
+
+  std::span<const Document> documents() const { return documents_; }
+  /// There must be a document.
+  const RunRef& current() const { return current_; }
+  /// Also picks the most telling run to compare it with.
+  void show_run(const RunRef& run);
+  View view() const { return view_; }
+  void show_view(View view) { view_ = view; }
+
+  /// The finding of the current run that the timeline explains, if it has that many.
+  size_t finding() const { return finding_; }
+  void show_evidence(size_t finding, const reports::Place& place);
+  /// The place that the timeline should go to, once.
+  std::optional<reports::Place> take_evidence();
+
+  /// `b` has no document when there is nothing to compare with.
+  const RunRef& a() const { return a_; }
+  const RunRef& b() const { return b_; }
+  void compare(RunRef a, RunRef b);
+
+  /// Null until loaded.
+  std::shared_ptr<const Timeline> timeline() const;
+  const TracePair* traces() const;
+  /// Why the view's traces are not there; empty while they load, or if they are.
+  std::string trace_error() const;
+  void retry_traces();
+
+ private:
+  void advance(std::chrono::milliseconds patience);
+  void adopt(const std::vector<Document>& documents);
+  void choose_pair();
+
+  std::vector<Document> documents_;
+  std::string wanted_run_;
+  std::string message_;
+  RunRef current_;
+  RunRef a_;
+  RunRef b_;
+  View view_ = View::overview;
+  size_t finding_ = 0;
+  std::optional<reports::Place> evidence_;
+  std::optional<Task<std::vector<Document>>> opening_;
+  std::optional<Task<std::shared_ptr<const Timeline>>> timeline_;
+  std::optional<Task<TracePair>> pair_;
+};
+
+}  // namespace scalescope::viewer
