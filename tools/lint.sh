@@ -10,7 +10,7 @@ files_ending() {
 sources() { files_ending 'cpp|h|cu|cuh' "$@"; }
 
 # Each is a root of imports, so each is checked by itself.
-python_roots=(probes/record/python tests/probes/record/python)
+python_roots=(probes/record/python tests/probes/record/python tools)
 
 lint_python() {
   local folder files
