@@ -8,6 +8,8 @@
 #include <random>
 #include <string>
 
+#include "reports/writers/json.h"
+#include "support/files.h"
 #include "tests/common/files.h"
 #include "tests/viewer/driver.h"
 #include "trace/builder.h"
@@ -62,22 +64,30 @@ double live_heap_bytes() {
   return static_cast<double>(static_cast<unsigned>(heap.uordblks)) + static_cast<unsigned>(heap.hblkhd);
 }
 
-/// Reading, linking and the whole analysis; for the timeline, also its ledger and indexes.
-void open_until(benchmark::State& state, View view) {
-  const std::filesystem::path& path = large_scope_file();
+/// The trace beside its report, as `run` leaves them.
+std::filesystem::path large_result_folder() {
+  const std::filesystem::path folder = large_scope_file().parent_path();
+  write_file(folder / "report.json", reports::to_json_text(Results(large_scope_file()).report()));
+  return folder;
+}
+
+/// Until the timeline can be drawn: reading, linking, the ledger and the indexes. A bare trace is explained
+/// first, which a result folder has been.
+void open_timeline(benchmark::State& state, bool explained) {
+  const std::filesystem::path path = explained ? large_result_folder() : large_scope_file();
   for ([[maybe_unused]] auto iteration : state) {
     const double before = live_heap_bytes();
     Session session;
-    session.show_view(view);
+    session.show_view(View::timeline);
     session.open({path});
     session.finish_loading();
-    const SliceId slices = session.current().document->open_trace(0)->slice_count();
+    const SliceId slices = session.timeline()->trace().slice_count();
     state.counters["slices"] = slices;
     state.counters["bytes_per_slice"] = (live_heap_bytes() - before) / slices;
   }
 }
-BENCHMARK_CAPTURE(open_until, overview, View::overview)->UseRealTime()->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(open_until, timeline, View::timeline)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(open_timeline, result_folder, true)->UseRealTime()->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(open_timeline, bare_trace, false)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 /// At 2560x1440 with no scaling, which shows the most rows. The view pans, so that no frame repeats.
 void build_frame(benchmark::State& state) {

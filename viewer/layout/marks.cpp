@@ -8,7 +8,7 @@ namespace scalescope::viewer {
 namespace {
 
 /// Columns over all lines of a frame. Each costs about a tenth of a microsecond per rectangle.
-constexpr float column_budget = 9000;
+constexpr float column_budget = 14000;
 constexpr float height_levels = 8;
 /// A stretch this many times shorter than the one before is not blown up to a pixel, which would hide the
 /// shape of the ribbon behind hairlines.
@@ -103,7 +103,7 @@ std::vector<Band> lay_out_ribbon(const Ribbon& ribbon, const Viewport& view, flo
 std::vector<Band> label_spans(std::span<const Band> bands) {
   std::vector<Band> spans;
   for (Band band : bands) {
-    for (uint8_t& height : band.heights.values) height = 3 * height >= 2 * Band::levels ? Band::levels : 0;
+    for (uint8_t& height : band.heights.values) height = 4 * height >= 3 * Band::levels ? Band::levels : 0;
     append_band(spans, band);
   }
   std::erase_if(spans, [](const Band& span) { return span.heights.sum() == 0; });

@@ -5,8 +5,14 @@
 namespace scalescope::viewer {
 
 Ribbon::Ribbon(std::span<const reports::Segment> segments) {
+  int64_t longest_ns = 0;
   for (const reports::Segment& segment : segments) {
-    if (size() > 0 && buckets_.back() == segment.bucket && blamed_.back() == segment.blamed) continue;
+    // Nearly every wait for a launch has parts, in the operator and in the queue. The longest speaks for all.
+    const bool continues = size() > 0 && buckets_.back() == segment.bucket &&
+                           (segment.bucket == Bucket::launch || blamed_.back() == segment.blamed);
+    if (continues && segment.duration_ns() > longest_ns) blamed_.back() = segment.blamed;
+    longest_ns = std::max(continues ? longest_ns : 0, segment.duration_ns());
+    if (continues) continue;
     bounds_ns_.push_back(segment.start_ns);
     buckets_.push_back(segment.bucket);
     blamed_.push_back(segment.blamed);

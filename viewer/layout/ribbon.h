@@ -26,7 +26,7 @@ struct BucketTimes : PerBucket<int64_t> {
 };
 
 /// A device's ledger as stretches with no holes between them. It keeps 13 of a segment's 32 bytes, and
-/// joins neighbours that differ only in the work that runs, so the ledger itself can be dropped.
+/// joins neighbours that have the same explanation, so the ledger itself can be dropped.
 class Ribbon {
  public:
   explicit Ribbon(std::span<const reports::Segment> segments);

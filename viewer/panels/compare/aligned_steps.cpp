@@ -79,7 +79,7 @@ void AlignedSteps::paint_side(const Ui& ui, const Timeline& timeline, const char
   painter.fill(spare, ui.colours().page);
   painter.text_if_fits(spare,
                        fmt::format("{} ends {} sooner{}", name, duration_text(lead_ns),
-                                   batch > 0 ? fmt::format(", with another batch: {}", batch) : ""),
+                                   batch > 0 ? fmt::format(", but its batch is {}", batch) : ""),
                        strong_font, ui.colours().muted);
 }
 

@@ -79,13 +79,17 @@ void draw_bucket_changes(const Ui& ui, const reports::RunComparison& comparison)
     paint_bucket_line(ui, rest.cut_top(pitch), comparison, bucket, std::max(size_of(buckets.front()), 1.0));
 }
 
-void draw_kernel_changes(Ui& ui, std::span<const reports::KernelChange> kernels, double b_scale) {
+void draw_kernel_changes(Ui& ui, std::vector<reports::KernelChange> kernels, double b_scale) {
+  for (reports::KernelChange& kernel : kernels) {
+    kernel.b_ns *= b_scale;
+    kernel.b_calls *= b_scale;
+  }
+  std::ranges::stable_sort(kernels, std::greater(),
+                           [](const auto& kernel) { return std::abs(kernel.b_ns - kernel.a_ns); });
   constexpr std::array<Column, 5> columns{{{"Kernel"}, {"Calls", 84}, {"A", 58}, {"B", 58}, {"Change", 68}}};
   card_title(ui, "The heaviest kernels", b_scale == 1 ? per_step : per_step_of_a);
   const auto cell = [&](size_t row, size_t column) -> Cell {
-    reports::KernelChange kernel = kernels[row];
-    kernel.b_ns *= b_scale;
-    kernel.b_calls *= b_scale;
+    const reports::KernelChange& kernel = kernels[row];
     if (column == 0) return {printable(kernel.name, 300)};
     if (column == 1)
       return {fmt::format("{:.3g} → {:.3g}", kernel.a_calls, kernel.b_calls), kernel.b_calls,

@@ -3,7 +3,8 @@
 // The parts of the comparison, a file each. They fill the card that they are called in.
 
 #include <cstddef>
-#include <span>
+#include <cstdint>
+#include <vector>
 
 #include "reports/compare.h"
 #include "viewer/layout/viewport.h"
@@ -37,6 +38,6 @@ class AlignedSteps {
 
 void draw_bucket_changes(const Ui& ui, const reports::RunComparison& comparison);
 /// B's figures are multiplied by `b_scale`, to stand for as many samples as A's.
-void draw_kernel_changes(Ui& ui, std::span<const reports::KernelChange> kernels, double b_scale);
+void draw_kernel_changes(Ui& ui, std::vector<reports::KernelChange> kernels, double b_scale);
 
 }  // namespace scalescope::viewer

@@ -61,7 +61,7 @@ void draw_cost_and_gain(Ui& ui, Session& session, size_t index) {
        fmt::format("costs {} of {} time", reports::percent(finding.share), reports::device_noun(run.source)),
        ui.colours().bad);
   if (finding.speedup_if_removed) {
-    flow_pill(ui, fmt::format("up to {:.2f}x without it", *finding.speedup_if_removed), ui.colours().good);
+    flow_pill(ui, fmt::format("replay: up to {:.2f}x", *finding.speedup_if_removed), ui.colours().good);
   }
   if (const reports::Run* fix =
           index == 0 ? reports::best_fix_of(session.current().report(), run) : nullptr) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "reports/palette.h"
+#include "viewer/layout/rows.h"
 #include "viewer/ui/widgets.h"
 
 namespace scalescope::viewer {
@@ -59,7 +60,7 @@ void RowPainter::ribbon(const Rect& rect, const Ribbon& ribbon) const {
                     ui_.colour_of(bucket));
     }
   }
-  if (rect.height() < ui_.px(small_font.points)) return;
+  if (rect.height() < ui_.px(lane_points)) return;
   const float least_width = ui_.px(least_label_points);
   for (const Band& span : label_spans(bands)) {
     if (span.right - span.left >= least_width) label_band(rect, ribbon, span);
