@@ -22,7 +22,7 @@ Trace turn_taking(int32_t ranks, int64_t update_ms, std::string_view update) {
       sketch.kernel({0, 0, 4000});
       if (rank == 0 && update_ms > 0) sketch.kernel({200, 4000, joined}, update);
       sketch.all_reduce({300, rank == 0 ? joined : 4000, joined + 2000}, {.bytes = 10'000'000});
-      sketch.builder.add_counter({rank, rank, sketch.builder.intern("power"), step * 5 * ms, 100.0 + step});
+      sketch.builder.add_counter({rank, rank, sketch.builder.intern("power"), 5 * ms * step, 100.0 + step});
     });
   }
   return sketch.finish();

@@ -26,7 +26,7 @@ std::string fix_name(const Run& run) {
   return run.label.fix ? run.label.fix->name : "no fix";
 }
 
-Curve curve_through(std::string label, const std::map<double, double>& points) {
+Curve curve_through(const std::string& label, const std::map<double, double>& points) {
   Curve curve{.label = printable(label, 60)};
   for (const auto& [x, y] : points) {
     curve.x.push_back(x);

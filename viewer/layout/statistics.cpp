@@ -13,7 +13,7 @@ namespace scalescope::viewer {
 namespace {
 
 constexpr double bins_per_doubling = 4;
-constexpr size_t duration_bins = 64 * 4;
+constexpr size_t duration_bins = 256;  // 63 doublings fit an int64.
 
 class NameTally {
  public:

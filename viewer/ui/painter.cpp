@@ -42,11 +42,13 @@ bool Painter::text_if_fits(const Rect& rect, std::string_view text, Font font, I
 void Painter::text(const Rect& rect, std::string_view text, Font font, ImU32 colour, Align align) const {
   if (text_if_fits(rect, text, font, colour, align) || text.empty()) return;
   constexpr std::string_view ellipsis = "…";
-  const char* end = text.data();
-  ui_.face(font)->CalcTextSizeA(ui_.px(font.points), rect.width() - width_of(ellipsis, font) - 1, 0,
-                                text.data(), text.data() + text.size(), &end);
-  if (end > text.data())
-    text_if_fits(rect, std::string(text.data(), end).append(ellipsis), font, colour, align);
+  const char* const first = &text.front();
+  const char* end = first;
+  ui_.face(font)->CalcTextSizeA(ui_.px(font.points), rect.width() - width_of(ellipsis, font) - 1, 0, first,
+                                first + text.size(), &end);
+  if (end > first)
+    text_if_fits(rect, std::string(text.substr(0, static_cast<size_t>(end - first))).append(ellipsis), font,
+                 colour, align);
 }
 
 }  // namespace scalescope::viewer
