@@ -1,5 +1,6 @@
 #include "probes/cupti/probe.h"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -13,27 +14,72 @@ namespace {
 /// An external id is a label above the caller's correlation.
 constexpr int label_shift = 32;
 
+using BoundTracks =
+    std::map<std::pair<int32_t, uint32_t>, TrackId>;  // By GPU and CUPTI's number of the stream.
+
+/// Turns work, in the order in which it began, into slices.
+class Labeller {
+ public:
+  Labeller(const std::vector<Label>& labels, const BoundTracks& tracks, TraceBuilder& trace)
+      : labels_(labels), tracks_(tracks), trace_(trace) {}
+
+  void add(const Work& work, uint64_t external_id) {
+    const Label& label = labels_.at(external_id >> label_shift);
+    if (work.kind == SliceKind::collective && !label.collectives.empty()) {
+      const Label& node = label.collectives[graph_collectives_[external_id]++ % label.collectives.size()];
+      return append(work, external_id, node, node.stream);
+    }
+    const auto bound = tracks_.find({work.device, work.stream.stream});
+    const TrackId track = bound == tracks_.end() ? label.stream : bound->second;
+    if (describes(label, work)) {
+      const auto [whole, first] = wholes_.try_emplace({external_id, track}, slices_.size());
+      if (!first) {
+        int64_t& end_ns = slices_[whole->second].first.end_ns;
+        end_ns = std::max(end_ns, work.end_ns);
+        return;
+      }
+    }
+    append(work, external_id, label, track);
+  }
+
+  void finish() {
+    for (const auto& [slice, detail] : slices_) trace_.add_slice(slice, detail);
+  }
+
+ private:
+  static bool describes(const Label& label, const Work& work) {
+    return label.detail &&
+           (label.collective || work.kind == SliceKind::collective || work.kind == SliceKind::copy);
+  }
+
+  void append(const Work& work, uint64_t external_id, const Label& label, TrackId track) {
+    SliceDetail detail = describes(label, work) ? *label.detail : work.detail;
+    if (label.collective && detail.sequence < 0) detail.sequence = sequences_[track]++;
+    slices_.emplace_back(SliceRecord{.track = track,
+                                     .kind = label.collective ? SliceKind::collective : work.kind,
+                                     .name = trace_.intern(label.name.empty() ? work.name : label.name),
+                                     .start_ns = work.start_ns,
+                                     .end_ns = work.end_ns,
+                                     .correlation = static_cast<uint32_t>(external_id),
+                                     .blocks = work.blocks},
+                         detail);
+  }
+
+  const std::vector<Label>& labels_;
+  const BoundTracks& tracks_;
+  TraceBuilder& trace_;
+  std::vector<std::pair<SliceRecord, SliceDetail>> slices_;
+  std::map<std::pair<uint64_t, TrackId>, size_t> wholes_;   // Into slices_.
+  std::unordered_map<uint64_t, size_t> graph_collectives_;  // How many each launch has had so far.
+  std::unordered_map<TrackId, int64_t> sequences_;
+};
+
 }  // namespace
 
 struct Probe::State {
-  void add(const Work& work, uint64_t external_id, TraceBuilder& trace) const {
-    const Label& label = labels.at(external_id >> label_shift);
-    const auto bound = tracks.find({work.device, work.stream.stream});
-    const SliceKind kind = label.collective ? SliceKind::collective : work.kind;
-    const bool described = label.detail && (kind == SliceKind::collective || kind == SliceKind::copy);
-    trace.add_slice({.track = bound == tracks.end() ? label.stream : bound->second,
-                     .kind = kind,
-                     .name = trace.intern(label.name.empty() ? work.name : label.name),
-                     .start_ns = work.start_ns,
-                     .end_ns = work.end_ns,
-                     .correlation = static_cast<uint32_t>(external_id),
-                     .blocks = work.blocks},
-                    described ? *label.detail : work.detail);
-  }
-
   Session session;
   std::vector<Label> labels;
-  std::map<std::pair<int32_t, uint32_t>, TrackId> tracks;  // By GPU and CUPTI's number of the stream.
+  BoundTracks tracks;
 };
 
 Probe::Probe() : state_(std::make_unique<State>()) {
@@ -68,16 +114,19 @@ Probe::Attribution::~Attribution() {
 }
 
 void Probe::stop(TraceBuilder& trace) {
-  const Batch batch = state_->session.finish({});
+  Batch batch = state_->session.finish({});
   trace.note(Defect::dropped_records, batch.lost);
   const std::unordered_map<uint32_t, uint64_t> external_ids(batch.external_ids.begin(),
                                                             batch.external_ids.end());
+  std::ranges::stable_sort(batch.work, {}, &Work::start_ns);
+  Labeller labeller(state_->labels, state_->tracks, trace);
   for (const Work& work : batch.work) {
     auto external = external_ids.find(work.correlation);
     if (external == external_ids.end() && work.runtime_correlation != 0)
       external = external_ids.find(work.runtime_correlation);
-    if (external != external_ids.end()) state_->add(work, external->second, trace);
+    if (external != external_ids.end()) labeller.add(work, external->second);
   }
+  labeller.finish();
 }
 
 }  // namespace scalescope::cupti

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "probes/cupti/unavailable.h"
 #include "trace/builder.h"
@@ -16,10 +17,14 @@ namespace scalescope::cupti {
 struct Label {
   TrackId stream = no_id;  // For work on a stream that is not bound, such as a library's or a graph's own.
   std::string name;        // Empty keeps the kernel's own name.
-  /// Replaces what CUPTI says about a copy, and describes an NCCL kernel. Other kernels ignore it.
+  /// Replaces what CUPTI says about a copy, and describes an NCCL kernel. Other kernels ignore it. The pieces
+  /// that it describes on one track become one slice, like the halves of a copy that goes through the host.
   std::optional<SliceDetail> detail;
-  /// All its work is a collective, with `detail`, even if no NCCL kernel does it.
+  /// All its work is a collective, with `detail`, even if no NCCL kernel does it. Collectives that a label
+  /// describes are numbered in their order on each track.
   bool collective = false;
+  /// For a graph: the labels of its NCCL kernels, in order.
+  std::vector<Label> collectives;
 };
 using LabelId = uint32_t;
 
