@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "engine/plan/plan.h"
+#include "support/error.h"
 #include "trace/trace.h"
 
 namespace scalescope::engine {
@@ -20,6 +22,9 @@ class HostServices {
   virtual void write_summaries(const WriteSummaries& task, const MemoryView& memory) = 0;
 };
 
+/// Of convolutions and matrix products. Tensors are stored as f32 either way.
+enum class Precision : uint8_t { fp32, tf32 };
+
 struct SessionOptions {
   /// Steps to reserve trace memory for, so that a step allocates nothing.
   int64_t expected_steps = 0;
@@ -29,6 +34,12 @@ struct SessionOptions {
   const std::atomic<bool>* stop = nullptr;
   /// Called by the first thread after it has issued each step, outside the step's mark.
   std::function<void()> on_step;
+
+  Precision precision = Precision::fp32;
+  /// Each device's share of a step is issued as one CUDA graph.
+  bool graph = false;
+  /// On GPUs, a collective that has not ended this long after it was issued fails the session.
+  std::chrono::duration<double> collective_timeout{60};
 };
 
 /// One plan being executed. If anything fails, on any thread, the call in hand throws RunError naming
@@ -79,6 +90,12 @@ class Backend {
   /// The devices that can work at the same time. A plan with more has to share them.
   virtual std::vector<DeviceSpec> devices() const = 0;
   virtual BackendFacts facts() const { return {.devices = std::vector<DeviceFacts>(devices().size())}; }
+
+  /// Throws InputError if it cannot run this plan with these options. It does no work.
+  virtual void check(const Plan& /*plan*/, const SessionOptions& options) const {
+    if (options.precision != Precision::fp32) throw InputError("precision=tf32 needs the cuda back end");
+    if (options.graph) throw InputError("graph=true needs the cuda back end");
+  }
 
   /// Runs the prologue. The plan and the services must outlive the session.
   virtual std::unique_ptr<Session> open(const Plan& plan, HostServices& services, SessionOptions options) = 0;

@@ -1,45 +1,21 @@
 #include "engine/backends/cpu/cpu_runtime.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <deque>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "engine/backends/cpu/communicator.h"
 #include "engine/backends/cpu/machine.h"
 #include "engine/backends/cpu/stream_worker.h"
+#include "engine/backends/executor/details.h"
 #include "engine/backends/kernels/host_memory.h"
 #include "engine/plan/footprint.h"
 #include "support/text.h"
 
 namespace scalescope::engine {
 namespace {
-
-SliceDetail detail_of_copy(const Plan& plan, const Copy& copy) {
-  const Buffer& from = plan.buffers[copy.from.buffer];
-  const Buffer& to = plan.buffers[copy.to.buffer];
-  SliceDetail detail{.bytes = copy.from.count * size_of(from.type),
-                     .pageable = from.memory == Memory::pageable || to.memory == Memory::pageable};
-  if (from.memory != Memory::device) {
-    detail.copy = to.memory == Memory::device ? CopyKind::host_to_device : CopyKind::on_host;
-  } else if (to.memory != Memory::device) {
-    detail.copy = CopyKind::device_to_host;
-  } else if (from.device == to.device) {
-    detail.copy = CopyKind::on_device;
-  } else {
-    detail.copy = CopyKind::peer;
-    detail.peer_device = from.device == plan.streams[copy.stream].device ? to.device : from.device;
-  }
-  return detail;
-}
-
-std::string_view name_of_copy(CopyKind kind) {
-  constexpr std::array names{"memcpy", "memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_peer", "memcpy_h2h"};
-  return names[static_cast<size_t>(kind)];
-}
 
 class CpuRuntime final : public DeviceRuntime {
  public:
@@ -145,9 +121,7 @@ class CpuRuntime final : public DeviceRuntime {
       communicator_.join(device, ticket.number,
                          {kind, memory.floats(input), input.count, memory.floats(output)});
     };
-    const SliceDetail detail{.bytes = context_.memory(0).bytes(input.count > output.count ? input : output),
-                             .group = context_.probe.intern("world"),
-                             .group_size = plan_.devices};
+    const SliceDetail detail = detail_of_collective(context_, member);
     StreamWorker& stream = streams_[member.stream];
     const StreamWork& work = stream.add({name_of(kind), body, SliceKind::collective, detail});
     return [this, &stream, &work, device](const Call& call) {

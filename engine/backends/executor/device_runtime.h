@@ -36,6 +36,15 @@ class DeviceRuntime {
   /// The action enters the buffer in the context's addresses. If it runs again, the address stays.
   virtual Action prepare(const Allocate& allocate) = 0;
 
+  struct Graph {
+    size_t commands = 0;
+    Action launch;
+  };
+  /// The commands from `first` on that one call issues together, if any. They are not prepared singly.
+  virtual Graph prepare_graph(const Command& /*first*/) { return {}; }
+  /// With the probe off, this ends each step of the rank, so that the devices can time it. May be empty.
+  virtual Action prepare_step_timer(int /*rank*/) { return {}; }
+
   /// Called once, after the last prepare().
   virtual void start() = 0;
   /// Blocks the stream's thread until all that it has queued there is done.

@@ -62,12 +62,15 @@ class Executor final : public Session {
   };
 
   struct RankPrograms {
+    int rank;
     HostThread* host;
     HostThread::Program prologue;
     std::vector<HostThread::Program> phases;
+    HostThread::Program step_timer;
     HostThread::Program drain;
   };
   struct LoopProgram {
+    const Loop* loop;
     HostThread* host;
     HostThread::Program commands;
   };
@@ -75,8 +78,8 @@ class Executor final : public Session {
   HostThread& add_host(TrackKind kind, int rank, std::string name, size_t capacity);
   void compile();
   void spawn(int rank, std::string_view name, std::function<void()> body);
-  void serve_rank(int rank);
-  void serve_loop(size_t index);
+  void serve_rank(const RankPrograms& programs);
+  void serve_loop(const LoopProgram& program);
   void issue_step(const RankPrograms& programs, int64_t step);
   void await_ranks();
   void join();
@@ -88,6 +91,8 @@ class Executor final : public Session {
   const Plan& plan_;
   NameId step_name_ = context_->probe.intern("step");
   NameId warmup_name_ = context_->probe.intern("warm-up step");
+  nvtx::RangeName step_range_{"step"};
+  nvtx::RangeName warmup_range_{"warm-up step"};
 
   Order order_;
   std::atomic<bool> quit_ = false;
@@ -107,26 +112,31 @@ HostThread& Executor::add_host(TrackKind kind, int rank, std::string name, size_
 
 void Executor::compile() {
   for (int rank = 0; rank < std::ssize(plan_.threads); ++rank) {
+    if (!context_->runs(rank)) continue;
     HostThread& host = add_host(TrackKind::thread, rank, "trainer", context_->capacity_of_rank(rank));
-    ranks_.push_back({&host, host.compile(plan_.prologue[rank]), {}, host.compile_drain()});
+    ranks_.push_back({rank,
+                      &host,
+                      host.compile(plan_.prologue[rank]),
+                      {},
+                      host.compile_step_timer(),
+                      host.compile_drain()});
     for (const Phase& phase : plan_.phases) ranks_.back().phases.push_back(host.compile(phase.threads[rank]));
   }
   for (const Loop& loop : plan_.loops) {
+    if (!context_->runs(loop.rank)) continue;
     HostThread& host = add_host(TrackKind::background_thread, loop.rank, loop.name,
                                 context_->capacity_for(loop.commands.size()));
-    loops_.push_back({&host, host.compile(loop.commands)});
+    loops_.push_back({&loop, &host, host.compile(loop.commands)});
   }
 }
 
 void Executor::open() {
   compile();
   runtime_->start();
-  for (int rank = 0; rank < std::ssize(ranks_); ++rank)
-    spawn(rank, "step", [this, rank] { serve_rank(rank); });
+  for (const RankPrograms& programs : ranks_) spawn(programs.rank, "step", [&] { serve_rank(programs); });
   await_ranks();
-  for (size_t index = 0; index < loops_.size(); ++index) {
-    spawn(plan_.loops[index].rank, plan_.loops[index].name, [this, index] { serve_loop(index); });
-  }
+  for (const LoopProgram& program : loops_)
+    spawn(program.loop->rank, program.loop->name, [&] { serve_loop(program); });
 }
 
 void Executor::spawn(int rank, std::string_view name, std::function<void()> body) {
@@ -139,8 +149,7 @@ void Executor::spawn(int rank, std::string_view name, std::function<void()> body
   }));
 }
 
-void Executor::serve_rank(int rank) {
-  const RankPrograms& programs = ranks_[rank];
+void Executor::serve_rank(const RankPrograms& programs) {
   HostThread& host = *programs.host;
   host.enter();
   host.run(programs.prologue, 0, false);
@@ -151,7 +160,7 @@ void Executor::serve_rank(int rank) {
     if (quit_.load(std::memory_order_relaxed)) return;
     for (int64_t step = order_.first_step; step < order_.end_step; ++step) {
       issue_step(programs, step);
-      if (rank == 0 && context_->options.on_step) context_->options.on_step();
+      if (&programs == &ranks_.front() && context_->options.on_step) context_->options.on_step();
     }
     host.run(programs.drain, 0, context_->options.probe);
   }
@@ -160,22 +169,24 @@ void Executor::serve_rank(int rank) {
 void Executor::issue_step(const RankPrograms& programs, int64_t step) {
   HostThread& host = *programs.host;
   context_->abort.check();
+  (order_.mark == SliceKind::step ? step_range_ : warmup_range_).push();
   host.log().begin(order_.mark, order_.mark == SliceKind::step ? step_name_ : warmup_name_);
   for (size_t index = 0; index < plan_.phases.size(); ++index) {
     const Phase& phase = plan_.phases[index];
     if (phase.due(step)) host.run(programs.phases[index], step / phase.every, context_->options.probe);
   }
+  host.run(programs.step_timer, step, true);
   host.log().end();
+  nvtx::pop();
 }
 
-void Executor::serve_loop(size_t index) {
-  HostThread& host = *loops_[index].host;
+void Executor::serve_loop(const LoopProgram& program) {
+  HostThread& host = *program.host;
   host.enter();
   try {
-    for (int64_t iteration = 0;; ++iteration)
-      host.run(loops_[index].commands, iteration, context_->options.probe);
+    for (int64_t iteration = 0;; ++iteration) host.run(program.commands, iteration, context_->options.probe);
   } catch (const TokenQueue::Closed&) {
-    for (const SemaphoreId id : signalled_by(plan_.loops[index])) context_->semaphores[id].close();
+    for (const SemaphoreId id : signalled_by(*program.loop)) context_->semaphores[id].close();
   }
 }
 
@@ -221,12 +232,12 @@ Trace Executor::finish() {
 
   TraceBuilder trace = std::move(context_->probe).finish();
   trace.info().framework = "scalescope";
-  trace.info().world_size = static_cast<int32_t>(ranks_.size());
+  trace.info().world_size = static_cast<int32_t>(plan_.threads.size());
   trace.info().global_batch = plan_.global_batch;
-  for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
-    for (const int index : plan_.threads[rank].devices) {
+  for (const RankPrograms& programs : ranks_) {
+    for (const int index : plan_.threads[programs.rank].devices) {
       Device device = runtime_->describe(index);
-      device.rank = rank;
+      device.rank = programs.rank;
       device.index = index;
       device.peak_memory_bytes = bytes_on_device(plan_, index);
       trace.add_device(std::move(device));

@@ -15,8 +15,13 @@ uint64_t event_of_token(SemaphoreId semaphore, int64_t token) {
 
 HostThread::Program HostThread::compile(const Commands& commands) {
   Program program;
-  for (const Command& command : commands) {
-    program.push_back(std::visit([this](const auto& each) { return translate(each); }, command));
+  for (size_t next = 0; next < commands.size();) {
+    if (DeviceRuntime::Graph graph = runtime_.prepare_graph(commands[next]); graph.commands > 0) {
+      program.push_back({.name = "graph_launch", .action = std::move(graph.launch)});
+      next += graph.commands;
+    } else {
+      program.push_back(std::visit([this](const auto& each) { return translate(each); }, commands[next++]));
+    }
     program.back().name_id = context_.probe.intern(program.back().name);
   }
   return program;
@@ -36,6 +41,13 @@ HostThread::Program HostThread::compile_drain() {
   return program;
 }
 
+HostThread::Program HostThread::compile_step_timer() {
+  constexpr std::string_view name = "time_step";
+  Action timer = context_.options.probe ? Action{} : runtime_.prepare_step_timer(rank_);
+  if (!timer) return {};
+  return {{SliceKind::call, name, std::move(timer), context_.probe.intern(name)}};
+}
+
 void HostThread::enter() {
   workspace_.enter();
 }
@@ -43,6 +55,11 @@ void HostThread::enter() {
 void HostThread::run(const Program& program, int64_t iteration, bool traced) {
   for (const Instruction& instruction : program) {
     context_.abort.check();
+    if (instruction.kind == SliceKind::range) {
+      instruction.annotation.push();
+    } else if (!instruction.action) {
+      nvtx::pop();
+    }
     try {
       if (traced) {
         run_traced(instruction, iteration);
@@ -139,7 +156,7 @@ HostThread::Instruction HostThread::translate(const Await& await) {
 }
 
 HostThread::Instruction HostThread::translate(const BeginRange& range) {
-  return {SliceKind::range, range.name};
+  return {.kind = SliceKind::range, .name = range.name, .annotation = nvtx::RangeName(range.name)};
 }
 
 HostThread::Instruction HostThread::translate(const EndRange& /*range*/) {

@@ -6,6 +6,7 @@
 
 #include "engine/backends/executor/device_runtime.h"
 #include "engine/backends/executor/run_context.h"
+#include "probes/nvtx/ranges.h"
 
 namespace scalescope::engine {
 
@@ -17,6 +18,7 @@ class HostThread {
     std::string_view name;
     Action action;  // Empty at both ends of a range.
     NameId name_id = no_id;
+    nvtx::RangeName annotation;  // At the start of a range.
   };
   using Program = std::vector<Instruction>;
 
@@ -28,6 +30,8 @@ class HostThread {
   Program compile(const Commands& commands);
   /// A program that waits for all streams of this rank.
   Program compile_drain();
+  /// Empty unless the probe is off and the devices can time a step themselves.
+  Program compile_step_timer();
 
   /// Called on the thread itself, after the last compile() and before the first run().
   void enter();

@@ -36,11 +36,13 @@ std::vector<int> ranks_of_streams(const Plan& plan) {
 
 }  // namespace
 
-RunContext::RunContext(const Plan& job, HostServices& host, SessionOptions settings, CpuKernels choice)
+RunContext::RunContext(const Plan& job, HostServices& host, SessionOptions settings, CpuKernels choice,
+                       std::optional<int> own_rank)
     : plan(job),
       services(host),
       options(std::move(settings)),
       kernels(choice),
+      only_rank(own_rank),
       abort(options.stop),
       addresses(plan.buffers.size()),
       stream_ranks(ranks_of_streams(plan)),
@@ -49,9 +51,8 @@ RunContext::RunContext(const Plan& job, HostServices& host, SessionOptions setti
   for (const Semaphore& semaphore : plan.semaphores) semaphores.emplace_back(semaphore.tokens);
   for (StreamId id = 0; id < plan.streams.size(); ++id) {
     const Stream& stream = plan.streams[id];
-    stream_logs.push_back(
-        &probe.add_track({TrackKind::stream, stream_ranks[id], stream.device, id, stream.name},
-                         capacity_of_rank(stream_ranks[id])));
+    const Track track{TrackKind::stream, stream_ranks[id], stream.device, id, stream.name};
+    stream_logs.push_back(runs(track.rank) ? &probe.add_track(track, capacity_of_rank(track.rank)) : nullptr);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "engine/backends/backend.h"
@@ -16,7 +17,11 @@ namespace scalescope::engine {
 
 /// What the host threads and the device runtime of one session share.
 struct RunContext {
-  RunContext(const Plan& job, HostServices& host, SessionOptions settings, CpuKernels choice);
+  RunContext(const Plan& job, HostServices& host, SessionOptions settings, CpuKernels choice,
+             std::optional<int> own_rank = std::nullopt);
+
+  /// Whether this process runs that rank's thread and loops.
+  bool runs(int rank) const { return only_rank.value_or(rank) == rank; }
 
   MemoryView memory(int64_t iteration) const { return {plan.buffers.data(), addresses.data(), iteration}; }
 
@@ -29,12 +34,13 @@ struct RunContext {
   HostServices& services;
   const SessionOptions options;
   const CpuKernels kernels;
+  const std::optional<int> only_rank;  // With a process for each rank.
   Abort abort;
   HostProbe probe;
 
   std::vector<std::byte*> addresses;   // By buffer; null until it is allocated.
   std::vector<int> stream_ranks;       // By stream: the thread that queues work on it.
-  std::vector<TrackLog*> stream_logs;  // By stream.
+  std::vector<TrackLog*> stream_logs;  // By stream; null for another process's.
   std::deque<TokenQueue> semaphores;
   std::vector<std::atomic<uint32_t>> correlations;  // By rank: the last one given out.
   std::vector<std::atomic<bool>> traced_events;     // By event: whether the trace holds a record of it.
