@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "reports/causes/rules.h"
@@ -81,10 +82,40 @@ void note_missing_evidence(const Ledger& ledger, RunDigest& digest) {
       fewest != most) {
     run.notes.push_back(fmt::format("The ranks recorded {} to {} steps.", fewest, most));
   }
-  if (run.source == Source::cpu && run.cores > 0 && run.devices > run.cores) {
+}
+
+void note_sharing(const Trace& trace, RunDigest& digest) {
+  Run& run = digest.run;
+  const auto note = [&](int64_t devices, const std::string& shared) {
     run.notes.push_back(fmt::format("{} share {}, so these timings show contention, not scaling.",
-                                    counted(run.devices, "device"), counted(run.cores, "core")));
+                                    counted(devices, "device"), shared));
+  };
+  if (run.source == Source::cpu && run.cores > 0 && run.devices > run.cores)
+    note(run.devices, counted(run.cores, "core"));
+  std::vector<std::string_view> uuids;
+  for (const LedgerRow& row : run.ledger) {
+    for (const Device& device : trace.devices()) {
+      if (device.rank == row.rank && device.index == row.device && !device.uuid.empty())
+        uuids.push_back(device.uuid);
+    }
   }
+  if (const std::set gpus(uuids.begin(), uuids.end()); gpus.size() < uuids.size()) {
+    digest.thin_evidence = true;
+    note(std::ssize(uuids), counted(std::ssize(gpus), "GPU"));
+  }
+}
+
+/// With only the ends of the steps in the trace, nothing is known of what the devices did in between.
+void leave_unexplained(RunDigest& digest) {
+  for (LedgerRow& row : digest.run.ledger) {
+    row.buckets_ns = {};
+    row.buckets_ns[Bucket::unknown] = row.total_ns;
+    row.recorded = {};
+  }
+  digest.thin_evidence = true;
+  digest.run.notes.emplace_back(
+      "The probe was off, or another tool held it: steps were timed with CUDA events, and no cause can be "
+      "named.");
 }
 
 }  // namespace
@@ -116,12 +147,18 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
   run.step_ns = measure_steps(ledger);
   if (run.global_batch > 0)
     run.samples_per_s = static_cast<double>(run.global_batch) / run.step_ns->mean * 1e9;
+  if (run.defects[static_cast<size_t>(Defect::work_not_traced)] > 0) {
+    leave_unexplained(digest);
+    note_sharing(trace, digest);
+    return digest;
+  }
   run.sketch = sketch_typical_step(ledger);
   digest.exchange = measure_exchange(ledger);
   digest.occupancy = measure_occupancy(ledger);
   apply_timeline_rules(ledger, digest);
   replay_findings(ledger, digest);
   note_missing_evidence(ledger, digest);
+  note_sharing(trace, digest);
   note_unknown_time(ledger, run);
   return digest;
 }

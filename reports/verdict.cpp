@@ -63,7 +63,7 @@ std::optional<std::string> scattered_loss(const Run& run) {
 Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings) {
   Run& run = digest.run;
   run.verdict = Verdict::inconclusive;
-  if (!run.step_ns) return std::move(run);
+  if (!run.step_ns || run.defects[static_cast<size_t>(Defect::work_not_traced)] > 0) return std::move(run);
 
   apply_digest_rules(digest, siblings);
   std::erase_if(run.findings, [](const Finding& finding) { return finding.share < min_finding_share; });

@@ -26,6 +26,7 @@ enum class Defect : uint8_t {
   skipped_process,
   gpu_not_traced,
   unmatched_collective,
+  work_not_traced,
   steps_not_marked,
 };
 inline constexpr size_t defect_count = static_cast<size_t>(Defect::steps_not_marked) + 1;
@@ -55,6 +56,7 @@ inline constexpr std::array<DefectInfo, defect_count> defect_infos{{
     {"skipped_process", false, "a recorded process trained or used a GPU, but is no rank of the run"},
     {"gpu_not_traced", true, "a process started CUDA, but CUPTI was missing or held by another tool"},
     {"unmatched_collective", false, "a collective was not found on every recorded rank"},
+    {"work_not_traced", true, "the probe was off, so only the end of each step was timed on the devices"},
     {"steps_not_marked", false, "no steps are marked"},
 }};
 
