@@ -33,6 +33,7 @@ struct RunArguments {
   std::vector<std::string> hardware;
   std::optional<double> anchor;
   bool brief = false;
+  std::string probe = "on";
   std::filesystem::path out;
 };
 int run_command(const Invocation& invocation, const RunArguments& arguments);

@@ -72,6 +72,8 @@ class Program {
         ->required()
         ->type_name("");
     command.add_option("--backend", run_.backend, "auto, cuda, cpu or sim")->type_name("NAME");
+    command.add_option("--probe", run_.probe, "Off leaves CUPTI to another tool, and only times the steps")
+        ->type_name("on|off");
     add_repeatable("--devices", run_.devices, "1,2,4", "The device counts to sweep");
     add_repeatable("--set", run_.assignments, "KEY=V1,V2", "Set an option; several values make an axis");
     add_repeatable("--fix", run_.fixes, "NAME|all", "Rerun with this fix and measure its gain");

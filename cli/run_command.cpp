@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -10,6 +11,7 @@
 #include "reports/writers/summary.h"
 #include "scenarios/backends.h"
 #include "support/error.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 namespace scalescope::cli {
@@ -34,6 +36,12 @@ scenarios::Request request_of(const RunArguments& arguments) {
   return request;
 }
 
+bool probe_wanted(const RunArguments& arguments) {
+  if (arguments.probe != "on" && arguments.probe != "off")
+    throw InputError(unknown_choice("--probe setting", arguments.probe, {"on", "off"}));
+  return arguments.probe == "on";
+}
+
 void warn_of_sharing(const scenarios::Request& request, const engine::Backend& backend) {
   const auto have = std::ssize(backend.devices());
   if (request.devices.empty() || request.devices.back() <= have) return;
@@ -52,8 +60,10 @@ std::string closing_lines(const scenarios::Scenario& scenario, const RunArgument
 /// `backend` is a real one or a Simulator. `warn` is called once the sweep is known to be sound.
 template <class Backend, class Warn>
 int sweep_on(Backend& backend, const scenarios::Scenario& scenario, const scenarios::Request& request,
-             const Invocation& invocation, const RunArguments& arguments, const Warn& warn) {
+             const Invocation& invocation, const RunArguments& arguments, const std::filesystem::path& out,
+             const Warn& warn) {
   const int64_t repeats = scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000);
+  const bool probe = probe_wanted(arguments);
   // The result folder does not exist yet, and --json may well point into it.
   if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
       arguments.out.empty()) {
@@ -61,11 +71,13 @@ int sweep_on(Backend& backend, const scenarios::Scenario& scenario, const scenar
     inputs.emplace_back(arguments.scenario);
     check_json_target(invocation, inputs);
   }
-  scenarios::Sweep sweep(
-      scenario, request, backend,
-      {repeats, &catch_stop_signals(), {.version = invocation.version, .command = invocation.command_line}});
+  scenarios::Sweep sweep(scenario, request, backend,
+                         {repeats,
+                          &catch_stop_signals(),
+                          {.version = invocation.version, .command = invocation.command_line},
+                          probe});
 
-  const scenarios::ResultFolder folder(arguments.out, scenario.name);
+  const scenarios::ResultFolder folder(out, scenario.name);
   warn();
   const reports::Report report = [&] {
     scenarios::Progress silent;
@@ -86,15 +98,20 @@ int sweep_on(Backend& backend, const scenarios::Scenario& scenario, const scenar
 
 int run_command(const Invocation& invocation, const RunArguments& arguments) try {
   const scenarios::Scenario scenario = scenarios::load_scenario(arguments.scenario);
-  const scenarios::Request request = request_of(arguments);
+  scenarios::Request request = request_of(arguments);
   if (arguments.backend == "sim") {
     scenarios::Simulator simulator(scenario, {arguments.hardware, arguments.anchor}, &catch_stop_signals());
-    return sweep_on(simulator, scenario, request, invocation, arguments, [] {});
+    return sweep_on(simulator, scenario, request, invocation, arguments, arguments.out, [] {});
   }
-  const scenarios::ChosenBackend chosen = scenarios::choose_backend(arguments.backend);
+  const std::optional<engine::cuda::Membership> member = scenarios::membership_from_launcher(arguments.out);
+  if (member && request.devices.empty()) request.devices = {member->world_size};
+  const std::filesystem::path out =
+      member ? arguments.out / fmt::format("rank-{}", member->rank) : arguments.out;
+  const scenarios::ChosenBackend chosen =
+      scenarios::choose_backend(arguments.backend, {member, [](const std::string& text) { tell(text); }});
   if (!arguments.hardware.empty() || arguments.anchor)
     throw InputError("--hardware and --anchor describe a simulated machine; add --backend sim");
-  return sweep_on(*chosen.backend, scenario, request, invocation, arguments, [&] {
+  return sweep_on(*chosen.backend, scenario, request, invocation, arguments, out, [&] {
     if (!chosen.reason.empty()) tell(chosen.reason);
     warn_of_sharing(request, *chosen.backend);
   });

@@ -14,6 +14,7 @@ set(SCALESCOPE_CUDA_LIBRARY_ROOTS "" CACHE STRING
     "More prefixes for cuDNN and NCCL, such as a Python environment's site-packages/nvidia")
 
 set(SCALESCOPE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/scalescope)
+add_custom_target(plugins)  # Those that the program can run without.
 set(SCALESCOPE_HAVE_CUDA OFF)
 set(SCALESCOPE_HAVE_CUDA_ENGINE OFF)
 

@@ -2,18 +2,61 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+#include <utility>
+
 #include "engine/backends/cpu/cpu_backend.h"
+#include "scenarios/scenario.h"
 #include "support/error.h"
 #include "support/suggest.h"
+#include "support/text.h"
 
 namespace scalescope::scenarios {
+namespace {
 
-ChosenBackend choose_backend(std::string_view name) {
+ChosenBackend choose_automatically(const engine::cuda::BackendOptions& cuda) {
+  try {
+    std::unique_ptr<engine::Backend> backend = engine::cuda::load_backend(cuda);
+    const std::string reason = fmt::format("using the cuda back end, since a GPU works ({})",
+                                           printable(backend->devices().front().name));
+    return {std::move(backend), reason};
+  } catch (const InputError& error) {
+    return {engine::make_cpu_backend(),
+            fmt::format("using the cpu back end, since cuda cannot run: {}", error.what())};
+  }
+}
+
+std::optional<int> whole_from_environment(const char* name, int least, int most) {
+  const char* text = std::getenv(name);
+  if (text == nullptr || *text == 0) return {};
+  return static_cast<int>(parse_whole(name, text, least, most));
+}
+
+}  // namespace
+
+ChosenBackend choose_backend(std::string_view name, const engine::cuda::BackendOptions& cuda) {
+  if (name == "cuda" || (name == "auto" && cuda.membership)) {
+    try {
+      return {engine::cuda::load_backend(cuda)};
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("the cuda back end cannot run: {}", error.what()));
+    }
+  }
+  if (cuda.membership)
+    throw InputError("only the cuda back end runs under a launcher; unset RANK and WORLD_SIZE");
   if (name == "cpu") return {engine::make_cpu_backend()};
-  if (name == "auto")
-    return {engine::make_cpu_backend(), "using the cpu back end, since this build has no cuda back end"};
-  if (name == "cuda") throw InputError(fmt::format("this build has no {} back end; use --backend cpu", name));
-  throw InputError(unknown_choice("back end", name, {"auto", "cpu", "sim"}));
+  if (name == "auto") return choose_automatically(cuda);
+  throw InputError(unknown_choice("back end", name, {"auto", "cuda", "cpu", "sim"}));
+}
+
+std::optional<engine::cuda::Membership> membership_from_launcher(const std::filesystem::path& out) {
+  if (std::getenv("RANK") == nullptr) return {};
+  const int world_size = whole_from_environment("WORLD_SIZE", 1, max_real_devices).value_or(1);
+  const std::optional<int> rank =
+      world_size == 1 ? std::nullopt : whole_from_environment("RANK", 0, world_size - 1);
+  if (!rank) return {};
+  if (out.empty()) throw InputError("under a launcher, --out must name a new folder that all ranks see");
+  return {{*rank, world_size, whole_from_environment("LOCAL_RANK", 0, world_size - 1).value_or(*rank), out}};
 }
 
 }  // namespace scalescope::scenarios

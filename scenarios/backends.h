@@ -1,10 +1,13 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "engine/backends/backend.h"
+#include "engine/backends/cuda/plugin.h"
 
 namespace scalescope::scenarios {
 
@@ -15,6 +18,10 @@ struct ChosenBackend {
 
 /// A back end that really trains; sim is a Simulator. Throws InputError for one that is unknown or cannot
 /// work here, saying what is missing.
-ChosenBackend choose_backend(std::string_view name);
+ChosenBackend choose_backend(std::string_view name, const engine::cuda::BackendOptions& cuda = {});
+
+/// From RANK, WORLD_SIZE and LOCAL_RANK, as torchrun sets them; nothing for a process on its own. The ranks
+/// meet in `out`. Throws InputError.
+std::optional<engine::cuda::Membership> membership_from_launcher(const std::filesystem::path& out);
 
 }  // namespace scalescope::scenarios

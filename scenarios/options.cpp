@@ -120,6 +120,9 @@ const std::vector<Option>& all_options() {
       {"data", std::string("synthetic"), "synthetic, or a folder of IDX files"},
       whole_option("dataset_size", 0, 0, 1e9, "synthetic samples; 0 is about 16 MB of them"),
       whole_option("prefetch", 2, 0, 64, "batches that the loader may have ready"),
+      choice_option("precision", {"fp32", "tf32"}, "fp32", "of convolutions and matrix products, on cuda"),
+      {"graph", false, "issue each device's step as one CUDA graph"},
+      {"collective_timeout", 60.0, "seconds until a collective on cuda counts as stuck", 0.01, 1e6},
       {"evaluate", false, "measure accuracy on the test split afterwards"},
       whole_option("seed", 1, 0, 1e15, "of the weights, the data and its order"),
   };

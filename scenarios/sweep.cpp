@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -21,6 +22,15 @@ namespace {
 
 int64_t all_steps(const Settings& settings) {
   return settings.whole("warmup_steps") + settings.whole("steps");
+}
+
+engine::SessionOptions session_options(const Settings& settings, const SweepOptions& sweep) {
+  return {.expected_steps = all_steps(settings),
+          .probe = sweep.probe,
+          .stop = sweep.stop,
+          .precision = settings.choice<engine::Precision>("precision"),
+          .graph = settings.flag("graph"),
+          .collective_timeout = std::chrono::duration<double>(settings.real("collective_timeout"))};
 }
 
 Capacity capacity_of(const engine::Backend& backend) {
@@ -56,15 +66,20 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& 
   prepare_each(points_, [&](const Point& point) {
     if (point.result.devices > max_real_devices)
       throw InputError(fmt::format("only --backend sim runs on more than {} devices", max_real_devices));
-    data_.prepare(point.settings, make_job(point.settings, point.result.devices));
+    const engine::Job job = make_job(point.settings, point.result.devices);
+    data_.prepare(point.settings, job);
     require_fit(point.settings, point.result.devices, {engine::available_host_bytes(), devices});
+    backend.check(engine::plan_job(job).plan, session_options(point.settings, options_));
   });
 }
 
 Sweep::Sweep(const Scenario& scenario, const Request& request, Simulator& simulator, SweepOptions options)
     : Sweep(scenario, request, simulator.capacity(), std::move(options)) {
   simulator_ = &simulator;
-  prepare_each(points_, [&](Point& point) { simulator.prepare(point, sets(request.options, "steps")); });
+  prepare_each(points_, [&](Point& point) {
+    engine::refuse_cuda_options(session_options(point.settings, options_));
+    simulator.prepare(point, sets(request.options, "steps"));
+  });
 }
 
 reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
@@ -129,10 +144,9 @@ Trace Sweep::train(const Point& point, const std::filesystem::path& summary_fold
   std::vector<float> state;
   {
     const auto data = data_.get(settings, job, engine::Split::train);
-    engine::Trainer trainer(
-        job, planned, *data, *backend_,
-        {.expected_steps = all_steps(settings), .stop = options_.stop, .on_step = [&] { progress.step(); }},
-        summary_folder);
+    engine::SessionOptions session = session_options(settings, options_);
+    session.on_step = [&] { progress.step(); };
+    engine::Trainer trainer(job, planned, *data, *backend_, std::move(session), summary_folder);
     trainer.run(settings.whole("warmup_steps"), SliceKind::warmup_step);
     trainer.run(settings.whole("steps"));
     const engine::Quality last = trainer.last_step();

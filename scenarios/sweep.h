@@ -28,6 +28,7 @@ struct SweepOptions {
   int64_t repeats = 1;
   const std::atomic<bool>* stop = nullptr;
   reports::Report heading;  // Its version and command go into the report.
+  bool probe = true;
 };
 
 /// Runs a scenario's points. The back end or the simulator must outlive it.

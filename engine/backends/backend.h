@@ -42,6 +42,12 @@ struct SessionOptions {
   std::chrono::duration<double> collective_timeout{60};
 };
 
+/// A run that ignored them would be labelled with what it did not do.
+inline void refuse_cuda_options(const SessionOptions& options) {
+  if (options.precision != Precision::fp32) throw InputError("precision=tf32 needs the cuda back end");
+  if (options.graph) throw InputError("graph=true needs the cuda back end");
+}
+
 /// One plan being executed. If anything fails, on any thread, the call in hand throws RunError naming
 /// the rank and the command, and nothing hangs. After that the session can only be destroyed.
 class Session {
@@ -93,8 +99,7 @@ class Backend {
 
   /// Throws InputError if it cannot run this plan with these options. It does no work.
   virtual void check(const Plan& /*plan*/, const SessionOptions& options) const {
-    if (options.precision != Precision::fp32) throw InputError("precision=tf32 needs the cuda back end");
-    if (options.graph) throw InputError("graph=true needs the cuda back end");
+    refuse_cuda_options(options);
   }
 
   /// Runs the prologue. The plan and the services must outlive the session.

@@ -1,0 +1,77 @@
+#include "engine/backends/cuda/buffers.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <utility>
+
+#include "engine/backends/cuda/status.h"
+#include "support/text.h"
+
+namespace scalescope::engine::cuda {
+
+std::byte* Buffers::take_memory(const Buffer& buffer) {
+  const std::string purpose = "buffer " + quote(buffer.name);
+  const auto bytes = static_cast<size_t>(std::max<int64_t>(buffer.bytes(), 1));
+  if (buffer.memory == Memory::pageable) return pageable_.emplace_back(bytes, purpose).data();
+  if (buffer.memory == Memory::pinned) return pinned_.emplace_back(allocate_pinned(bytes, purpose)).get();
+  return on_gpus_.emplace_back(allocate_on_gpu(placement_.gpu_of(buffer.device).ordinal, bytes, purpose))
+      .get();
+}
+
+void Buffers::allocate() {
+  for (int device = 0; device < placement_.devices; ++device)
+    streams_.push_back(placement_.is_local(device) ? make_stream(placement_.gpu_of(device).ordinal)
+                                                   : nullptr);
+  for (const BufferId id : expected_) {
+    context_.abort.check();
+    context_.addresses[id] = take_memory(context_.plan.buffers[id]);
+    reset(id);
+  }
+}
+
+cudaStream_t Buffers::enter(int device) const {
+  use_gpu(placement_.gpu_of(device).ordinal);
+  return streams_[device].get();
+}
+
+void Buffers::reset(BufferId id) const {
+  const Buffer& buffer = context_.plan.buffers[id];
+  if (buffer.memory == Memory::device) {
+    cudaStream_t stream = enter(buffer.device);
+    check(cudaMemsetAsync(context_.addresses[id], 0, buffer.bytes(), stream), "cudaMemsetAsync");
+    check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+  } else {
+    std::memset(context_.addresses[id], 0, buffer.bytes());
+  }
+  const size_t constant_bytes = std::min(std::ssize(buffer.constant), buffer.count) * sizeof(float);
+  for (int slot = 0; slot < buffer.slots; ++slot)
+    copy_now(context_.memory(slot).address({id, 0, buffer.count}), buffer.constant.data(), constant_bytes);
+}
+
+int Buffers::device_at(const void* address) const {
+  for (const BufferId id : expected_) {
+    const Buffer& buffer = context_.plan.buffers[id];
+    const uintptr_t offset =
+        reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(context_.addresses[id]);
+    if (buffer.memory == Memory::device && context_.addresses[id] != nullptr &&
+        std::cmp_less(offset, buffer.bytes()))
+      return buffer.device;
+  }
+  return -1;
+}
+
+void Buffers::copy_now(void* to, const void* from, size_t bytes) const {
+  if (bytes == 0) return;
+  const int device = std::max(device_at(to), device_at(from));
+  if (device < 0) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+  cudaStream_t stream = enter(device);
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+  check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+}
+
+}  // namespace scalescope::engine::cuda

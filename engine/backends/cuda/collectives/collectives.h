@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/backends/cuda/collectives/watchdog.h"
+
+namespace scalescope::engine::cuda {
+
+/// By stream; null for those of other processes.
+using Lanes = std::vector<std::unique_ptr<Lane>>;
+
+/// The collectives of one session.
+class Collectives {
+ public:
+  /// Throws RunError if the plan's devices disagree about a collective.
+  Collectives(RunContext& context, const Placement& placement, const Lanes& lanes);
+
+  /// Whether a stream may wait for another device for ever, unless the watchdog steps in.
+  bool any() const { return any_; }
+
+  /// Meets the other ranks. The watchdog runs from then on.
+  void connect();
+  /// Queues each collective of the plan once. NCCL connects peers at the first use of each algorithm, which
+  /// blocks and allocates.
+  void rehearse();
+
+  using Task = std::function<void(const MemoryView&)>;
+  /// A task that is being captured must not be `watched`: the graph's launch is.
+  Task prepare(const Collective& collective, bool watched);
+  /// Runs `issue`, which queues collectives for the device that end on `lane`, under the deadline.
+  void watch(int device, const Lane& lane, const char* name, const std::function<void()>& issue);
+  /// Queues a gather of `count` elements from each process into `all`, in which its own are in place.
+  void gather_in_place(const Lane& lane, float* all, int64_t count);
+
+  /// Stops the watchdog, which releases the streams if the session has failed.
+  void stop() noexcept { watchdog_.reset(); }
+
+ private:
+  struct Part {
+    CollectiveKind kind;
+    const Collective::Member* member;
+  };
+
+  void list_parts(const Commands& commands);
+  void check_agreement() const;
+  size_t common_parts() const;
+  uint64_t fingerprint() const;
+  Contribution contribution_of(const Collective::Member& member, const MemoryView& memory) const;
+  void join_watched(CollectiveKind kind, std::span<const Contribution> members);
+
+  RunContext& context_;
+  const Placement& placement_;
+  const Lanes& lanes_;
+  std::vector<std::vector<Part>> by_device_;  // In the plan's order.
+  bool any_ = false;
+  std::unique_ptr<Communicator> communicator_;
+  std::optional<Watchdog> watchdog_;
+};
+
+}  // namespace scalescope::engine::cuda

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/backends/cuda/lane.h"
+#include "engine/backends/cuda/placement.h"
+#include "engine/backends/executor/run_context.h"
+
+namespace scalescope::engine::cuda {
+
+/// One device's part in a collective. Sums are of floats; a gather moves any four-byte elements.
+struct Contribution {
+  int device = 0;
+  const Lane* lane = nullptr;
+  const float* input = nullptr;
+  float* output = nullptr;
+  int64_t input_count = 0;
+};
+
+/// Carries out collectives over all devices of a plan.
+class Communicator {
+ public:
+  virtual ~Communicator() = default;
+
+  /// Queues a collective for the devices that this thread drives.
+  virtual void join(CollectiveKind kind, std::span<const Contribution> members) = 0;
+
+  // For the watchdog, on a thread of its own:
+  /// Throws RunError if something has failed in the background.
+  virtual void check_health() {}
+  /// The ranks in other processes that have died or given up.
+  virtual std::vector<int> departed_ranks() const { return {}; }
+  /// Releases the streams and threads that wait for peers. Later joins throw Aborted.
+  virtual void abort() noexcept {}
+};
+
+/// For devices that have a GPU each. Blocks until all ranks have met, or throws RunError. Ranks in other
+/// processes must have the same `fingerprint` of their collectives.
+std::unique_ptr<Communicator> connect_nccl(RunContext& context, const Placement& placement,
+                                           uint64_t fingerprint);
+
+/// For devices that share GPUs, which NCCL refuses. A join blocks its thread until all devices have called.
+std::unique_ptr<Communicator> make_copying_communicator(int devices, Abort& abort);
+/// The scratch space that it needs on a member's lane.
+size_t copying_scratch_bytes(int64_t input_count, int devices);
+
+}  // namespace scalescope::engine::cuda

@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+#include <nccl.h>
+
+#include <atomic>
+#include <cstring>
+#include <future>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <utility>
+
+#include "engine/backends/cuda/collectives/communicator.h"
+#include "engine/backends/cuda/collectives/rendezvous.h"
+#include "engine/backends/cuda/status.h"
+#include "engine/backends/executor/start_thread.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace scalescope::engine::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+using Comms = std::vector<ncclComm_t>;  // By device; null for one in another process.
+
+void check_nccl(ncclResult_t status, std::string_view what) {
+  if (status == ncclSuccess) return;
+  const std::string detail = printable(trim(ncclGetLastError(nullptr)), 400);
+  throw RunError(
+      fmt::format("{} failed: {}{}{}", what, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail));
+}
+
+/// Nothing can interrupt NCCL while it starts or ends, so that runs on a thread that can be left behind.
+template <class Work>
+auto run_detached(Work work) {
+  std::packaged_task task(std::move(work));
+  auto result = task.get_future();
+  start_thread(std::move(task)).detach();
+  return result;
+}
+
+Comms await_start(std::future<Comms> result, std::chrono::duration<double> patience, Abort& abort) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (result.wait_for(25ms) != std::future_status::ready) {
+    abort.check();
+    if (std::chrono::steady_clock::now() < deadline) continue;
+    throw RunError(fmt::format("NCCL did not start within {:g} s; NCCL_DEBUG=INFO shows where it waits",
+                               patience.count()));
+  }
+  return result.get();
+}
+
+ncclResult_t enqueue(CollectiveKind kind, const Contribution& member, ncclComm_t comm, size_t devices) {
+  const auto count = static_cast<size_t>(member.input_count);
+  cudaStream_t stream = member.lane->stream();
+  if (kind == CollectiveKind::all_gather)
+    return ncclAllGather(member.input, member.output, count, ncclInt32, comm, stream);
+  if (kind == CollectiveKind::reduce_scatter)
+    return ncclReduceScatter(member.input, member.output, count / devices, ncclFloat32, ncclSum, comm,
+                             stream);
+  return ncclAllReduce(member.input, member.output, count, ncclFloat32, ncclSum, comm, stream);
+}
+
+class NcclCommunicator final : public Communicator {
+ public:
+  NcclCommunicator(RunContext& context, const Placement& placement, uint64_t fingerprint)
+      : placement_(placement),
+        // A rank may come late from a run in which it had to wait out a whole deadline.
+        patience_(2 * context.options.collective_timeout + 2s) {
+    comms_ =
+        placement.membership ? connect_processes(context.abort, fingerprint) : connect_gpus(context.abort);
+  }
+
+  // Unless it was aborted, all streams are idle by now.
+  ~NcclCommunicator() override {
+    if (!aborted_) end_all(ncclCommDestroy);
+  }
+
+  void join(CollectiveKind kind, std::span<const Contribution> members) override {
+    const std::shared_lock lock(in_use_);
+    if (aborted_) throw Aborted{};
+    members.front().lane->enter();
+    check_nccl(ncclGroupStart(), "ncclGroupStart");
+    ncclResult_t status = ncclSuccess;
+    for (const Contribution& member : members) {
+      if (status == ncclSuccess) status = enqueue(kind, member, comms_[member.device], comms_.size());
+    }
+    const ncclResult_t ended = ncclGroupEnd();
+    check_nccl(status == ncclSuccess ? ended : status, "an NCCL collective");
+  }
+
+  void check_health() override {
+    for (ncclComm_t comm : comms_) {
+      ncclResult_t status = ncclSuccess;
+      if (comm != nullptr) check_nccl(ncclCommGetAsyncError(comm, &status), "ncclCommGetAsyncError");
+      if (status != ncclInProgress) check_nccl(status, "NCCL");
+    }
+  }
+
+  std::vector<int> departed_ranks() const override {
+    return rendezvous_ ? rendezvous_->departed() : std::vector<int>();
+  }
+
+  void abort() noexcept override {
+    if (aborted_.exchange(true)) return;
+    // A call that does not return by then is waiting for a peer, and only the abort will release it.
+    const std::unique_lock lock(in_use_, 1s);
+    end_all(ncclCommAbort);
+  }
+
+ private:
+  /// Ending one communicator may wait for the others in the process, so all must be under way at once.
+  void end_all(ncclResult_t (*end)(ncclComm_t)) const noexcept {
+    std::vector<std::future<void>> endings;
+    for (int device = 0; device < placement_.devices; ++device) {
+      if (comms_[device] == nullptr) continue;
+      const auto ending = [end, comm = comms_[device], gpu = placement_.gpu_of(device).ordinal] {
+        cudaSetDevice(gpu);
+        end(comm);
+      };
+      try {
+        endings.push_back(run_detached(ending));
+      } catch (const std::exception&) {
+        ending();  // There is no thread to be had.
+      }
+    }
+    const auto deadline = std::chrono::steady_clock::now() + patience_;
+    for (const std::future<void>& ending : endings) ending.wait_until(deadline);
+  }
+
+  Comms connect_gpus(Abort& abort) const {
+    std::vector<int> ordinals(placement_.devices);
+    for (int device = 0; device < placement_.devices; ++device)
+      ordinals[device] = placement_.gpu_of(device).ordinal;
+    auto started = run_detached([ordinals] {
+      Comms comms(ordinals.size());
+      check_nccl(ncclCommInitAll(comms.data(), static_cast<int>(comms.size()), ordinals.data()),
+                 "ncclCommInitAll");
+      return comms;
+    });
+    return await_start(std::move(started), patience_, abort);
+  }
+
+  /// A rank's offer is what all must agree on, and for rank 0, NCCL's id after that.
+  Comms connect_processes(Abort& abort, uint64_t fingerprint) {
+    const Membership& self = *placement_.membership;
+    int version = 0;
+    check_nccl(ncclGetVersion(&version), "ncclGetVersion");
+    const std::string terms = fmt::format("{} {} {:x}\n", version, self.world_size, fingerprint);
+    ncclUniqueId id{};
+    if (self.rank == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    rendezvous_.emplace(self, placement_.session, terms + std::string(id.internal, sizeof id.internal));
+    const std::vector<std::string> offers = rendezvous_->collect(patience_, abort);
+    for (size_t rank = 0; rank < offers.size(); ++rank) {
+      if (offers[rank].starts_with(terms) && offers[rank].size() == terms.size() + sizeof id.internal)
+        continue;
+      throw RunError(
+          fmt::format("ranks {} and {} run different jobs, or different versions of NCCL", self.rank, rank));
+    }
+    std::memcpy(id.internal, offers.front().data() + terms.size(), sizeof id.internal);
+    auto started =
+        run_detached([id, rank = self.rank, size = self.world_size, gpu = placement_.gpus.front().ordinal] {
+          use_gpu(gpu);
+          Comms comms(size);
+          check_nccl(ncclCommInitRank(&comms[rank], size, id, rank), "ncclCommInitRank");
+          return comms;
+        });
+    return await_start(std::move(started), patience_, abort);
+  }
+
+  const Placement& placement_;
+  std::chrono::duration<double> patience_;
+  std::optional<Rendezvous> rendezvous_;
+  Comms comms_;
+  std::shared_timed_mutex in_use_;  // Shared by the threads that are inside NCCL.
+  std::atomic<bool> aborted_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Communicator> connect_nccl(RunContext& context, const Placement& placement,
+                                           uint64_t fingerprint) {
+  return std::make_unique<NcclCommunicator>(context, placement, fingerprint);
+}
+
+}  // namespace scalescope::engine::cuda

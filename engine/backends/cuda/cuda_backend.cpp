@@ -1,0 +1,134 @@
+#include "engine/backends/cuda/cuda_backend.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "engine/backends/cuda/gpu_runtime.h"
+#include "engine/backends/cuda/graph_range.h"
+#include "engine/backends/executor/executor.h"
+#include "support/error.h"
+
+namespace scalescope::engine::cuda {
+namespace {
+
+/// A session whose other ranks are in other processes. All of them make the same reads, so the rank that
+/// holds a buffer can send it to the rest.
+class MemberSession final : public Session {
+ public:
+  MemberSession(std::unique_ptr<Session> own, GpuRuntime& runtime)
+      : own_(std::move(own)), runtime_(runtime) {}
+
+  void run(int64_t steps, SliceKind mark) override { own_->run(steps, mark); }
+  void read(const Span& span, void* values) override { runtime_.read_on_all_ranks(span, values); }
+  void write(const Span& span, const void* values) override { own_->write(span, values); }
+  Trace finish() override { return own_->finish(); }
+
+ private:
+  std::unique_ptr<Session> own_;
+  GpuRuntime& runtime_;
+};
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(BackendOptions options)
+      : options_(std::move(options)),
+        gpus_(
+            find_gpus(options_.membership ? std::optional(options_.membership->local_rank) : std::nullopt)) {}
+
+  Source source() const override { return Source::cuda; }
+
+  std::vector<DeviceSpec> devices() const override {
+    std::vector<DeviceSpec> specs;
+    specs.reserve(gpus_.size());
+    for (const Gpu& gpu : gpus_) specs.push_back({gpu.name, gpu.free_bytes()});
+    // The other processes look after their own GPUs, which are taken to be like this one.
+    if (options_.membership) specs.resize(options_.membership->world_size, DeviceSpec(specs.front()));
+    return specs;
+  }
+
+  BackendFacts facts() const override {
+    BackendFacts facts{library_versions()};
+    for (const Gpu& gpu : gpus_) {
+      DeviceFacts& device = facts.devices.emplace_back(
+          fmt::format("sm_{}", gpu.capability), gpu.multiprocessors, gpu.memory_bytes, gpu.pci_address);
+      for (const Gpu& peer : gpus_) {
+        if (&peer != &gpu && !can_access_peer(gpu.ordinal, peer.ordinal))
+          device.cut_off_from.push_back(peer.ordinal);
+      }
+    }
+    if (options_.membership) facts.devices.resize(options_.membership->world_size);
+    return facts;
+  }
+
+  void check(const Plan& plan, const SessionOptions& options) const override {
+    const Placement placement = place(plan);
+    if (placement.membership) check_one_device_per_process(plan);
+    for (int device = 0; device < plan.devices; ++device) {
+      const Gpu& gpu = placement.gpu_of(device);
+      if (options.precision == Precision::tf32 && !gpu.has_tf32())
+        throw InputError(
+            fmt::format("precision=tf32 needs Ampere or later, and GPU {} is a {}", gpu.ordinal, gpu.name));
+    }
+    if (!options.graph) return;
+    if (placement.shares_gpus()) throw InputError("graph=true needs a GPU for each device");
+    for (int rank = 0; rank < std::ssize(plan.threads); ++rank) graph_range(plan, rank);
+  }
+
+  std::unique_ptr<Session> open(const Plan& plan, HostServices& services, SessionOptions options) override {
+    check(plan, options);
+    const Placement placement = place(plan);
+    if (placement.membership) ++joint_sessions_;
+    try {
+      return open_on(placement, plan, services, options);
+    } catch (const cupti::Unavailable& reason) {
+      if (options_.warn && !std::exchange(warned_, true))
+        options_.warn(fmt::format("steps are timed with CUDA events, and not explained: {}", reason.what()));
+      options.probe = false;
+      return open_on(placement, plan, services, options);
+    }
+  }
+
+ private:
+  /// Every process runs a plan for one device by itself.
+  Placement place(const Plan& plan) const {
+    return {gpus_, plan.devices, plan.devices > 1 ? options_.membership : std::nullopt, joint_sessions_};
+  }
+
+  void check_one_device_per_process(const Plan& plan) const {
+    const int processes = options_.membership->world_size;
+    if (plan.devices != processes) {
+      throw InputError(
+          fmt::format("the launcher started {0} processes, so --devices may hold only 1 and {0}", processes));
+    }
+    if (std::ssize(plan.threads) != processes) {
+      throw InputError(
+          "with a process for each GPU, parameters cannot live in one place: use "
+          "aggregation=allreduce and an embedding other than host, or run with no launcher");
+    }
+  }
+
+  static std::unique_ptr<Session> open_on(const Placement& placement, const Plan& plan,
+                                          HostServices& services, const SessionOptions& options) {
+    const auto rank = placement.membership ? std::optional(placement.membership->rank) : std::nullopt;
+    auto context = std::make_unique<RunContext>(plan, services, options, CpuKernels::fastest, rank);
+    auto runtime = std::make_unique<GpuRuntime>(*context, placement);
+    GpuRuntime& gpus = *runtime;
+    std::unique_ptr<Session> session = execute(std::move(context), std::move(runtime));
+    if (!rank) return session;
+    return std::make_unique<MemberSession>(std::move(session), gpus);
+  }
+
+  BackendOptions options_;
+  std::vector<Gpu> gpus_;
+  int joint_sessions_ = 0;
+  bool warned_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(BackendOptions options) {
+  return std::make_unique<CudaBackend>(std::move(options));
+}
+
+}  // namespace scalescope::engine::cuda

@@ -1,0 +1,351 @@
+#include "engine/backends/cuda/gpu_runtime.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "engine/backends/cuda/graph_range.h"
+#include "engine/backends/cuda/status.h"
+#include "engine/backends/executor/details.h"
+#include "engine/plan/footprint.h"
+#include "support/error.h"
+#include "support/overloaded.h"
+
+namespace scalescope::engine::cuda {
+
+GpuRuntime::GpuRuntime(RunContext& context, Placement placement)
+    : context_(context),
+      plan_(context.plan),
+      placement_(std::move(placement)),
+      probe_(context.options.probe ? std::make_unique<cupti::Probe>() : nullptr),
+      lanes_(make_lanes()),
+      buffers_(context, placement_),
+      events_(plan_.events),
+      event_gpus_(plan_.events),
+      collectives_(context, placement_, lanes_) {
+  for (int rank = 0; context.options.graph && rank < std::ssize(plan_.threads); ++rank) {
+    const std::span<const Command> range = graph_range(plan_, rank);
+    if (!range.empty()) graph_ranges_[range.data()] = range;
+  }
+}
+
+// A device's later streams carry its communication, which should not queue behind a large kernel's blocks.
+Lanes GpuRuntime::make_lanes() const {
+  Lanes lanes(plan_.streams.size());
+  for (StreamId id = 0; id < lanes.size(); ++id) {
+    if (!context_.runs(context_.stream_ranks[id])) continue;
+    const int device = plan_.streams[id].device;
+    lanes[id] = std::make_unique<Lane>(placement_.gpu_of(device), id != first_stream_of(plan_, device),
+                                       context_.options.precision == Precision::tf32);
+    if (probe_) probe_->bind_stream(lanes[id]->gpu().ordinal, lanes[id]->stream(), track_of(id));
+  }
+  return lanes;
+}
+
+Action GpuRuntime::labelled(cupti::Label label, Action action) {
+  if (!probe_) return action;
+  return [probe = probe_.get(), id = probe_->add_label(std::move(label)),
+          action = std::move(action)](const Call& call) {
+    const cupti::Probe::Attribution attribution(probe, id, call.correlation);
+    action(call);
+  };
+}
+
+Action GpuRuntime::with_memory(Task task) {
+  return [this, task = std::move(task)](const Call& call) { task(context_.memory(call.iteration)); };
+}
+
+Action GpuRuntime::prepare(const Launch& launch) {
+  Lane& lane = *lanes_[launch.stream];
+  const Task task =
+      launches_.emplace_back([&lane, work = prepare_operation(launch.op, lane)](const MemoryView& memory) {
+        lane.enter();
+        work(memory);
+      });
+  return labelled({track_of(launch.stream), std::string(footprint_of(launch.op).name)}, with_memory(task));
+}
+
+Action GpuRuntime::prepare(const Copy& copy) {
+  const SliceDetail detail = detail_of_copy(plan_, copy);
+  const Lane& lane = *lanes_[copy.stream];
+  const auto gpu_of = [&](const Span& span) {
+    const Buffer& buffer = plan_.buffers[span.buffer];
+    return buffer.memory == Memory::device ? placement_.gpu_of(buffer.device).ordinal : -1;
+  };
+  const int from_gpu = gpu_of(copy.from);
+  const int to_gpu = gpu_of(copy.to);
+  const bool between_gpus = from_gpu >= 0 && to_gpu >= 0;
+  if (between_gpus && from_gpu != to_gpu) {
+    try_peer_access(from_gpu, to_gpu);
+    try_peer_access(to_gpu, from_gpu);
+  }
+  const auto task = [=, &lane, &copy](const MemoryView& memory) {
+    void* to = memory.address(copy.to);
+    const void* from = memory.address(copy.from);
+    lane.enter();
+    if (between_gpus) return copy_between(lane, to, to_gpu, from, from_gpu, detail.bytes);
+    check(cudaMemcpyAsync(to, from, detail.bytes, cudaMemcpyDefault, lane.stream()), "cudaMemcpyAsync");
+  };
+  return labelled(
+      {.stream = track_of(copy.stream), .name = std::string(name_of_copy(detail.copy)), .detail = detail},
+      with_memory(task));
+}
+
+Action GpuRuntime::prepare(const Record& record) {
+  const Lane& lane = *lanes_[record.stream];
+  OwnedEvent& event = events_[record.event];
+  if (!event) {
+    event = make_event(lane.gpu().ordinal);
+    event_gpus_[record.event] = lane.gpu().ordinal;
+  }
+  return [&lane, &event](const Call&) { lane.record(event); };
+}
+
+Action GpuRuntime::prepare(const Wait& wait) {
+  return [&lane = *lanes_[wait.stream], &event = events_[wait.event]](const Call&) {
+    if (event) lane.wait(event);
+  };
+}
+
+Action GpuRuntime::prepare(const Synchronize& synchronize) {
+  return [this, id = synchronize.event](const Call&) {
+    cudaEvent_t event = events_[id].get();
+    if (event == nullptr) return;
+    use_gpu(event_gpus_[id]);
+    if (collectives_.any()) {
+      poll_until([event] { return cudaEventQuery(event); });
+    } else {
+      check(cudaEventSynchronize(event), "the GPU's work");
+    }
+    check_labels();
+  };
+}
+
+cupti::Label GpuRuntime::label_of(const Collective& collective) {
+  const Collective::Member& first = collective.members.front();
+  return {.stream = track_of(first.stream),
+          .name = std::string(name_of(collective.kind)),
+          .detail = detail_of_collective(context_, first),
+          .collective = true};
+}
+
+Action GpuRuntime::prepare(const Collective& collective) {
+  return labelled(label_of(collective), with_memory(collectives_.prepare(collective, true)));
+}
+
+Action GpuRuntime::prepare(const Allocate& allocate) {
+  buffers_.expect(allocate.buffer);
+  return [this, id = allocate.buffer](const Call&) { buffers_.reset(id); };
+}
+
+Action GpuRuntime::prepare_captured(const Command& command) {
+  return std::visit(Overloaded{[this](const Collective& collective) {
+                                 return with_memory(collectives_.prepare(collective, false));
+                               },
+                               [this](const auto& other) -> Action {
+                                 if constexpr (requires { other.stream; }) return this->prepare(other);
+                                 return [](const Call&) {};  // A range.
+                               }},
+                    command);
+}
+
+DeviceRuntime::Graph GpuRuntime::prepare_graph(const Command& first) {
+  const auto found = graph_ranges_.find(&first);
+  if (found == graph_ranges_.end()) return {};
+  const std::span<const Command> range = found->second;
+  const StreamId any =
+      stream_of(*std::ranges::find_if(range, [](const Command& each) { return stream_of(each) != no_id; }));
+  const int device = plan_.streams[any].device;
+  const StreamId origin = first_stream_of(plan_, device);
+
+  cupti::Label label{track_of(origin)};
+  std::vector<Action> actions;
+  std::vector<const Lane*> others;
+  for (const Command& command : range) {
+    actions.push_back(prepare_captured(command));
+    const StreamId stream = stream_of(command);
+    if (stream != no_id && stream != origin && std::ranges::count(others, lanes_[stream].get()) == 0)
+      others.push_back(lanes_[stream].get());
+    if (const auto* collective = std::get_if<Collective>(&command))
+      label.collectives.push_back(label_of(*collective));
+  }
+  const auto issue = [actions = std::move(actions)] {
+    for (const Action& action : actions) action({});
+  };
+  const StepGraph& graph =
+      graphs_.try_emplace(device, *lanes_[origin], std::move(others), issue).first->second;
+  return {range.size(), labelled(std::move(label), [this, device, &graph](const Call&) {
+            collectives_.watch(device, graph.origin(), "graph_launch", [&graph] { graph.launch(); });
+          })};
+}
+
+Action GpuRuntime::prepare_step_timer(int rank) {
+  std::vector<StepTimer*> own;
+  for (const int device : plan_.threads[rank].devices) {
+    const StreamId stream = first_stream_of(plan_, device);
+    own.push_back(&timers_.emplace_back(*lanes_[stream], track_of(stream)));
+  }
+  return [own](const Call& call) {
+    for (StepTimer* timer : own) timer->end_step(call.correlation);
+  };
+}
+
+void GpuRuntime::start() {
+  outside_steps([this] {
+    collectives_.connect();  // First, so that the other ranks learn of it if this one runs out of memory.
+    for (const auto& lane : lanes_) {
+      if (lane) lane->allocate_scratch();
+    }
+    buffers_.allocate();
+    rehearse();
+    capture_graphs();
+  });
+  for (StepTimer& timer : timers_) timer.start();
+  if (!probe_) return;
+  std::vector<std::string> uuids;
+  for (size_t gpu = 0; gpu < placement_.gpus.size() && std::cmp_less(gpu, plan_.devices); ++gpu)
+    uuids.push_back(placement_.gpus[gpu].uuid);
+  sampler_.emplace(uuids);
+}
+
+// A kernel's first launch loads its code, and waits for whatever the GPU is running. Behind a collective
+// that can deadlock, and a capture forbids it. So everything runs once now, and the prologue's Allocate
+// commands then wipe what it wrote.
+void GpuRuntime::rehearse() {
+  for (const Task& launch : launches_) {
+    context_.abort.check();
+    launch(context_.memory(0));
+  }
+  drain_all();
+  collectives_.rehearse();
+  drain_all();
+}
+
+void GpuRuntime::capture_graphs() {
+  std::vector<std::future<void>> captures;
+  for (auto& entry : graphs_) {
+    captures.push_back(std::async(std::launch::async, [this, &entry] {
+      auto& [device, graph] = entry;
+      collectives_.watch(device, graph.origin(), "graph capture", [&] { entry.second.capture(); });
+    }));
+  }
+  for (std::future<void>& capture : captures) capture.get();
+}
+
+void GpuRuntime::outside_steps(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    if (context_.abort.requested()) context_.abort.throw_cause();
+    throw;
+  }
+}
+
+// The pause grows with the wait, so a long wait costs few calls and ends only a sixteenth late.
+void GpuRuntime::poll_until(const std::function<cudaError_t()>& query) {
+  using Clock = std::chrono::steady_clock;
+  constexpr Clock::duration longest_pause = std::chrono::milliseconds(5);
+  for (const Clock::time_point start = Clock::now(); !is_done(query(), "the GPU's work");) {
+    context_.abort.check();
+    std::this_thread::sleep_for(std::min((Clock::now() - start) / 16, longest_pause));
+  }
+  context_.abort.check();  // An aborted collective ends too.
+}
+
+void GpuRuntime::drain(StreamId stream) {
+  const Lane& lane = *lanes_[stream];
+  lane.enter();
+  if (collectives_.any()) {
+    poll_until([&lane] { return cudaStreamQuery(lane.stream()); });
+  } else {
+    check(cudaStreamSynchronize(lane.stream()), "the GPU's work");
+  }
+  check_labels();
+}
+
+void GpuRuntime::drain_all() {
+  for (StreamId stream = 0; stream < lanes_.size(); ++stream) {
+    if (lanes_[stream]) drain(stream);
+  }
+}
+
+void GpuRuntime::check_labels() {
+  for (StreamId stream = 0; stream < lanes_.size(); ++stream) {
+    try {
+      if (lanes_[stream]) lanes_[stream]->check_labels();
+    } catch (const RunError&) {
+      context_.abort.fail(context_.stream_ranks[stream], "cross_entropy");
+      throw Aborted{};
+    }
+  }
+}
+
+void GpuRuntime::read_on_all_ranks(const Span& span, void* values) {
+  if (!span) return;
+  constexpr int64_t most_per_rank = int64_t{1} << 20;
+  const int owner = plan_.buffers.at(span.buffer).device;
+  if (owner < 0) throw RunError("a host buffer cannot be read across processes");
+  const int rank = placement_.membership->rank;
+  const StreamId stream = first_stream_of(plan_, rank);
+  const Lane& lane = *lanes_[stream];
+  const size_t room = std::min(span.count, most_per_rank) * plan_.devices * sizeof(float);
+  const DeviceMemory memory = allocate_on_gpu(lane.gpu().ordinal, room, "reading results");
+  auto* all = reinterpret_cast<float*>(memory.get());
+  const auto copy = [&](void* to, const void* from, int64_t count) {
+    check(cudaMemcpyAsync(to, from, count * sizeof(float), cudaMemcpyDefault, lane.stream()),
+          "cudaMemcpyAsync");
+  };
+  outside_steps([&] {
+    for (int64_t first = 0; first < span.count; first += most_per_rank) {
+      const int64_t count = std::min(most_per_rank, span.count - first);
+      if (rank == owner) copy(all + owner * count, context_.memory(0).floats(span) + first, count);
+      collectives_.gather_in_place(lane, all, count);
+      drain(stream);
+      copy(static_cast<float*>(values) + first, all + owner * count, count);
+      drain(stream);
+    }
+  });
+}
+
+void GpuRuntime::stop() noexcept {
+  collectives_.stop();
+  for (const auto& lane : lanes_) {
+    if (!lane) continue;
+    cudaSetDevice(lane->gpu().ordinal);
+    cudaStreamSynchronize(lane->stream());
+  }
+  cudaGetLastError();
+}
+
+Device GpuRuntime::describe(int device) const {
+  const Gpu& gpu = placement_.gpu_of(device);
+  return {.name = gpu.name,
+          .uuid = gpu.uuid,
+          .multiprocessors = gpu.multiprocessors,
+          .memory_bytes = gpu.memory_bytes};
+}
+
+void GpuRuntime::complete(TraceBuilder& trace) {
+  trace.info().source = Source::cuda;
+  if (!probe_) {
+    trace.note(Defect::work_not_traced);
+    for (StepTimer& timer : timers_) timer.complete(trace);
+    return;
+  }
+  probe_->stop(trace);
+  std::vector<Device> devices;
+  for (int rank = 0; rank < std::ssize(plan_.threads); ++rank) {
+    for (const int index : plan_.threads[rank].devices) {
+      if (context_.runs(rank))
+        devices.push_back({.rank = rank, .index = index, .uuid = describe(index).uuid});
+    }
+  }
+  sampler_->take_into(trace, devices);
+}
+
+}  // namespace scalescope::engine::cuda

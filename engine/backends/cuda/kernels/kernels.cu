@@ -1,0 +1,5 @@
+// The only file that nvcc compiles.
+
+#include "engine/backends/cuda/kernels/primitives.cuh"
+
+#include "engine/backends/cuda/kernels/all.cuh"

@@ -1,0 +1,130 @@
+#pragma once
+
+// Not cuDNN's, which leaves open which of several equal maxima takes the gradient.
+
+#include <cmath>
+
+#include "engine/backends/arithmetic.h"
+#include "engine/backends/cuda/kernels/primitives.h"
+
+namespace scalescope::engine::cuda {
+
+struct Interval {
+  int begin;
+  int end;
+};
+
+struct PoolAxis {
+  explicit PoolAxis(const Axis& axis)
+      : size(static_cast<int>(axis.size)),
+        kernel(static_cast<int>(axis.kernel)),
+        stride(static_cast<int>(axis.stride)),
+        padding(static_cast<int>(axis.padding)),
+        outputs(static_cast<int>(axis.output())) {}
+
+  /// Without the padding.
+  SCALESCOPE_ELEMENTWISE Interval inputs_of(int output) const {
+    const int begin = output * stride - padding;
+    return {begin < 0 ? 0 : begin, begin + kernel < size ? begin + kernel : size};
+  }
+  SCALESCOPE_ELEMENTWISE Interval outputs_of(int input) const {
+    const int padded = input + padding;
+    const int end = padded / stride + 1;
+    return {padded < kernel ? 0 : (padded - kernel) / stride + 1, end < outputs ? end : outputs};
+  }
+
+  int size, kernel, stride, padding, outputs;
+};
+
+/// One channel of one image, and a pixel in it.
+struct Plane {
+  SCALESCOPE_ELEMENTWISE static Plane around(int64_t element, int height, int width, int channels) {
+    const int index = static_cast<int>(element);
+    const int pixel = index / channels;
+    return {pixel / width / height, index % channels, pixel / width % height, pixel % width};
+  }
+
+  int image, channel, row, column;
+};
+
+struct PoolShape {
+  explicit PoolShape(const Window& window)
+      : height(window.height), width(window.width), channels(static_cast<int>(window.channels)) {}
+
+  SCALESCOPE_ELEMENTWISE int input(const Plane& plane, int row, int column) const {
+    return ((plane.image * height.size + row) * width.size + column) * channels + plane.channel;
+  }
+  SCALESCOPE_ELEMENTWISE int output(const Plane& plane, int row, int column) const {
+    return ((plane.image * height.outputs + row) * width.outputs + column) * channels + plane.channel;
+  }
+
+  /// Whether no input of the window comes before the plane's own pixel and has its value.
+  SCALESCOPE_ELEMENTWISE bool is_first(const float* x, const Plane& at, Interval rows,
+                                       Interval columns) const {
+    const float value = x[input(at, at.row, at.column)];
+    for (int row = rows.begin; row <= at.row; ++row) {
+      for (int column = columns.begin; column < (row == at.row ? at.column : columns.end); ++column) {
+        if (x[input(at, row, column)] == value) return false;
+      }
+    }
+    return true;
+  }
+
+  PoolAxis height, width;
+  int channels;
+};
+
+SCALESCOPE_ELEMENTWISE float taps_in(Interval rows, Interval columns) {
+  return static_cast<float>((rows.end - rows.begin) * (columns.end - columns.begin));
+}
+
+void launch(const PoolForward& op, const MemoryView& memory, const Queue& queue) {
+  const PoolShape shape(op.window);
+  const bool average = op.pooling == Pooling::average;
+  const float* x = memory.floats(op.x);
+  float* y = memory.floats(op.y);
+  for_each(queue, op.y.count, [=] __device__(int64_t i) {
+    const Plane at = Plane::around(i, shape.height.outputs, shape.width.outputs, shape.channels);
+    const Interval rows = shape.height.inputs_of(at.row);
+    const Interval columns = shape.width.inputs_of(at.column);
+    float result = average ? 0 : -INFINITY;
+    for (int row = rows.begin; row < rows.end; ++row) {
+      for (int column = columns.begin; column < columns.end; ++column) {
+        const float value = x[shape.input(at, row, column)];
+        result = average ? result + value : fmaxf(result, value);
+      }
+    }
+    y[i] = average ? result / taps_in(rows, columns) : result;
+  });
+}
+
+// Each input gathers from the windows that cover it, so no two threads write one element.
+void launch(const PoolBackward& op, const MemoryView& memory, const Queue& queue) {
+  const PoolShape shape(op.window);
+  const bool average = op.pooling == Pooling::average;
+  const float* x = memory.floats(op.x);
+  const float* y = memory.floats(op.y);
+  const float* dy = memory.floats(op.dy);
+  float* dx = memory.floats(op.dx);
+  for_each(queue, op.dx.count, [=] __device__(int64_t i) {
+    const Plane at = Plane::around(i, shape.height.size, shape.width.size, shape.channels);
+    const Interval down = shape.height.outputs_of(at.row);
+    const Interval across = shape.width.outputs_of(at.column);
+    float sum = 0;
+    for (int row = down.begin; row < down.end; ++row) {
+      for (int column = across.begin; column < across.end; ++column) {
+        const Interval rows = shape.height.inputs_of(row);
+        const Interval columns = shape.width.inputs_of(column);
+        const int output = shape.output(at, row, column);
+        if (average) {
+          sum += dy[output] / taps_in(rows, columns);
+        } else if (x[i] == y[output] && shape.is_first(x, at, rows, columns)) {
+          sum += dy[output];
+        }
+      }
+    }
+    dx[i] = sum;
+  });
+}
+
+}  // namespace scalescope::engine::cuda

@@ -1,0 +1,40 @@
+#pragma once
+
+// The five shapes of kernel from which all our operations are made. Only their definitions know of threads
+// and blocks, so the tests can put loops in their place and still run the operations as shipped.
+
+#include <cstdint>
+
+#include "engine/backends/cuda/kernels/kernels.h"
+
+namespace scalescope::engine::cuda {
+
+/// Calls body(i) for each i below `count`, in no order.
+template <class Body>
+void for_each(const Queue& queue, int64_t count, Body body);
+
+/// y[i] = value(i), which may read y[i] but no other element of y.
+template <class Value>
+void transform(const Queue& queue, float* y, int64_t count, Value value);
+
+/// Calls finish(sum of term(i)), with each term taken once. Sum{} is zero, and its + may be any
+/// associative and commutative operation. The order of summing depends on `count` alone.
+template <class Sum, class Term, class Finish>
+void reduce(const Queue& queue, int64_t count, Term term, Finish finish);
+
+/// Calls finish(column, sum over the rows of term(row * columns + column, column)) for each column.
+template <class Sum, class Term, class Finish>
+void reduce_columns(const Queue& queue, int64_t rows, int64_t columns, Term term, Finish finish);
+
+/// counts[b] += the number of i for which bin_of(i) is b.
+template <class BinOf>
+void count_bins(const Queue& queue, int64_t count, int32_t* counts, int32_t bins, BinOf bin_of);
+
+__device__ inline void atomic_max(int32_t* target, int32_t value);
+__device__ inline void atomic_add(double* target, double value);
+
+/// An index into a layer's tensor. The planner keeps those below 2^31 elements, and a GPU divides 32-bit
+/// numbers several times faster than 64-bit ones.
+using Index = uint32_t;
+
+}  // namespace scalescope::engine::cuda

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cmath>
+
+#include "engine/backends/arithmetic.h"
+#include "engine/backends/cuda/kernels/primitives.h"
+#include "engine/backends/cuda/status.h"
+
+namespace scalescope::engine::cuda {
+
+void sum_columns(const Queue& queue, const float* x, int64_t count, float* sums, int64_t columns) {
+  reduce_columns<float>(
+      queue, count / columns, columns, [=] __device__(int64_t i, int64_t) { return x[i]; },
+      [=] __device__(int64_t column, float sum) { sums[column] = sum; });
+}
+
+void launch(const SumSquares& op, const MemoryView& memory, const Queue& queue) {
+  const float scale = op.scale;
+  const float* x = memory.floats(op.x);
+  float* total = memory.floats(op.total);
+  reduce<float>(
+      queue, op.x.count, [=] __device__(int64_t i) { return x[i] * x[i]; },
+      [=] __device__(float sum) { *total += scale * sum; });
+}
+
+/// The sums are of distances from the first element, so that a large mean costs no precision.
+struct Spread {
+  double distances = 0;
+  double squares = 0;
+  float min = INFINITY;
+  float max = -INFINITY;
+
+  SCALESCOPE_ELEMENTWISE Spread operator+(const Spread& other) const {
+    return {distances + other.distances, squares + other.squares, fminf(min, other.min),
+            fmaxf(max, other.max)};
+  }
+};
+
+void launch(const Statistics& op, const MemoryView& memory, const Queue& queue) {
+  const auto count = static_cast<double>(op.x.count);
+  const float* x = memory.floats(op.x);
+  auto* result = static_cast<Moments*>(memory.address(op.result));
+  reduce<Spread>(
+      queue, op.x.count,
+      [=] __device__(int64_t i) {
+        const double distance = x[i] - x[0];
+        return Spread{distance, distance * distance, x[i], x[i]};
+      },
+      [=] __device__(Spread spread) {
+        const double distance = spread.distances / count;
+        const double variance = spread.squares / count - distance * distance;
+        *result = {static_cast<float>(x[0] + distance),
+                   variance < 0 ? 0 : sqrtf(static_cast<float>(variance)), spread.min, spread.max};
+      });
+}
+
+void launch(const Histogram& op, const MemoryView& memory, const Queue& queue) {
+  const float* x = memory.floats(op.x);
+  const float* limits = memory.floats(op.limits);
+  const auto bins = static_cast<int32_t>(op.counts.count);
+  int32_t* counts = memory.ints(op.counts);
+  check(cudaMemsetAsync(counts, 0, memory.bytes(op.counts), queue.stream), "cudaMemsetAsync");
+  count_bins(queue, op.x.count, counts, bins, [=] __device__(int64_t i) {
+    int32_t bin = 0;
+    find_bins<1>(x + i, limits, bins, &bin);
+    return bin;
+  });
+}
+
+}  // namespace scalescope::engine::cuda

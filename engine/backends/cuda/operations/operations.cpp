@@ -1,0 +1,32 @@
+#include "engine/backends/cuda/operations/operations.h"
+
+#include <fmt/format.h>
+
+#include <variant>
+
+#include "support/error.h"
+
+namespace scalescope::engine::cuda {
+namespace {
+
+/// With our own kernels.
+template <class Operation>
+Task prepare_task(const Operation& op, Lane& lane) {
+  return [&op, &lane](const MemoryView& memory) { launch(op, memory, lane.queue()); };
+}
+
+}  // namespace
+
+Task prepare_operation(const Op& op, Lane& lane) {
+  lane.enter();
+  if (const auto* update = std::get_if<UpdateRows>(&op))
+    lane.reserve_scratch(update->ids.count * update->width * sizeof(double));
+  if (const auto* histogram = std::get_if<Histogram>(&op);
+      histogram && histogram->counts.count > max_histogram_bins) {
+    throw RunError(fmt::format("a histogram on a GPU has at most {} bins, not {}", max_histogram_bins,
+                               histogram->counts.count));
+  }
+  return std::visit([&](const auto& each) { return prepare_task(each, lane); }, op);
+}
+
+}  // namespace scalescope::engine::cuda
