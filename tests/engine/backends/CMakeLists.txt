@@ -1,12 +1,19 @@
 scalescope_library(backend_rig SOURCES layers.cpp rig.cpp PUBLIC scalescope_cpu scalescope_testing)
 target_compile_options(scalescope_backend_rig PRIVATE -O0)
 
-scalescope_test(backends LABEL sanitized
-  SOURCES collectives_test.cpp failure_test.cpp gradients_test.cpp machine_test.cpp ops_test.cpp
-          optimizer_test.cpp streams_test.cpp trace_test.cpp
-  LINK scalescope_backend_rig)
+# A program that links the suite names its back ends, by defining all_backends().
+add_library(backend_suite OBJECT collectives_test.cpp failure_test.cpp gradients_test.cpp ops_test.cpp
+                                 optimizer_test.cpp streams_test.cpp trace_test.cpp)
+target_link_libraries(backend_suite PUBLIC scalescope_backend_rig)
+target_compile_options(backend_suite PRIVATE -O0)
+
+scalescope_test(backends LABEL sanitized SOURCES cpu_backends.cpp machine_test.cpp LINK backend_suite)
 
 # It replaces malloc, as the sanitizers do, so it is a program of its own.
 scalescope_test(step_allocation
   SOURCES allocation_test.cpp ../job_allocation_test.cpp
   LINK scalescope_backend_rig scalescope_training scalescope_allocation_counter)
+
+if(SCALESCOPE_HAVE_CUDA_ENGINE)
+  add_subdirectory(cuda)
+endif()

@@ -12,10 +12,6 @@ BackendCase reference_backend() {
   return {"cpu_reference", [] { return make_cpu_backend(CpuKernels::reference); }};
 }
 
-std::vector<BackendCase> all_backends() {
-  return {reference_backend(), {"cpu_fastest", [] { return make_cpu_backend(CpuKernels::fastest); }}};
-}
-
 Floats random_floats(uint64_t seed, int64_t count) {
   Floats values(count);
   for (int64_t i = 0; i < count; ++i) values[i] = uniform(seed, i);

@@ -19,10 +19,11 @@ using Ints = std::vector<int32_t>;
 struct BackendCase {
   std::string name;
   std::function<std::unique_ptr<Backend>()> make;
+  bool collectives_block = false;  // The thread waits for its peers, as when devices share a GPU.
 };
 
 BackendCase reference_backend();
-/// Every back end that does arithmetic. One that is added here gets the whole suite.
+/// The back ends that get the whole suite. Each program that links the suite defines this.
 std::vector<BackendCase> all_backends();
 
 /// A fixture whose tests run once on each back end.

@@ -23,6 +23,7 @@ struct GatedRig : Rig {
 };
 
 TEST_P(Streams, AWaitHoldsTheStreamAndNotTheHost) {
+  if (GetParam().collectives_block) GTEST_SKIP() << "the gate would hold the host";
   GatedRig rig(GetParam());
   const EventId summed = rig.event();
   const Span copy = rig.result(1);
@@ -32,6 +33,7 @@ TEST_P(Streams, AWaitHoldsTheStreamAndNotTheHost) {
 }
 
 TEST_P(Streams, AWaitBindsToTheLatestRecordAtTheCall) {
+  if (GetParam().collectives_block) GTEST_SKIP() << "the gate would hold the host";
   GatedRig rig(GetParam());
   const EventId reused = rig.event();
   const EventId copied = rig.event();

@@ -112,7 +112,8 @@ TEST_P(Traces, HoldOnlyStepsWithTheProbeOff) {
   const Trace trace = trace_of_pipeline(GetParam(), false);
   EXPECT_EQ(slices_named(trace, "warm-up step").size(), 2U);
   EXPECT_EQ(slices_named(trace, "step").size(), 6U);
-  EXPECT_EQ(trace.slice_count(), 8U);
+  // A GPU also marks where each step ends, with a call and an instant.
+  EXPECT_EQ(trace.slice_count(), trace.info().source == Source::cpu ? 8U : 24U);
 }
 
 }  // namespace
