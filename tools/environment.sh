@@ -37,8 +37,11 @@ find_installer() {
   [ -x "$installer" ] || fetch_micromamba
 }
 
-# need GROUP...: installs what those groups lack. Earlier packages are named again to keep their pins.
-need() {
+# install_groups PREFIX GROUP...: installs what those groups lack. Earlier packages are named again to keep
+# their pins.
+install_groups() {
+  local prefix=$1
+  shift
   local stamp=$prefix/scalescope-packages.txt groups=" $* " wanted action=create
   [ "$(uname -sm)" = "Linux x86_64" ] || die "./dev supports Linux on x86-64, and this is $(uname -sm)"
   if [ -f "$stamp" ]; then
@@ -55,5 +58,10 @@ need() {
       "${packages[@]}" >&2 || die "$installer could not install the packages in tools/packages.txt"
     echo "$wanted" >"$stamp"
   fi
+}
+
+# need GROUP...
+need() {
+  install_groups "$prefix" "$@"
   export PATH=$prefix/bin:$PATH
 }

@@ -35,9 +35,13 @@ lint() {
   lint_python "$@"
   local tree=$root/build/lint folder
   configure "$tree" -DSCALESCOPE_TESTS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  # clang-tidy cannot read nvcc's commands, so it gets the kernels as they are compiled for the stand-in.
+  if [ $# -gt 0 ] && [[ $(sources "$@") == *.cuh* ]]; then
+    set -- "$@" tests/cuda_standin/CMakeFiles/scalescope_standin_kernels
+  fi
   for folder in "${@:-}"; do
     sed -n 's/^ *"file": "\(.*\.c[xp]*\)",\{0,1\}$/\1/p' "$tree/compile_commands.json" |
-      grep -F -e "$tree/$folder" -e "$root/$folder"
+      grep -F -e "$tree/$folder" -e "$root/$folder" || true
   done | sort -u | xargs -r -d '\n' -n 1 -P "$jobs" clang-tidy --quiet -p "$tree" \
     --config-file "$root/.clang-tidy" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error
   say "clang-format, clang-tidy, ruff and mypy found nothing"
