@@ -1,13 +1,13 @@
 #include "engine/backends/sim/simulation.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
 #include <span>
 #include <utility>
 #include <variant>
 
+#include "engine/backends/executor/details.h"
 #include "engine/backends/sim/contention.h"
 #include "engine/plan/footprint.h"
 #include "support/error.h"
@@ -15,29 +15,6 @@
 
 namespace scalescope::engine {
 namespace {
-
-SliceDetail detail_of_copy(const Plan& plan, const Copy& copy) {
-  const Buffer& from = plan.buffers[copy.from.buffer];
-  const Buffer& to = plan.buffers[copy.to.buffer];
-  SliceDetail detail{.bytes = copy.from.count * size_of(from.type),
-                     .pageable = from.memory == Memory::pageable || to.memory == Memory::pageable};
-  if (from.memory != Memory::device) {
-    detail.copy = to.memory == Memory::device ? CopyKind::host_to_device : CopyKind::on_host;
-  } else if (to.memory != Memory::device) {
-    detail.copy = CopyKind::device_to_host;
-  } else if (from.device == to.device) {
-    detail.copy = CopyKind::on_device;
-  } else {
-    detail.copy = CopyKind::peer;
-    detail.peer_device = from.device == plan.streams[copy.stream].device ? to.device : from.device;
-  }
-  return detail;
-}
-
-std::string_view name_of_copy(CopyKind kind) {
-  constexpr std::array names{"memcpy", "memcpy_h2d", "memcpy_d2h", "memcpy_d2d", "memcpy_peer", "memcpy_h2h"};
-  return names[static_cast<size_t>(kind)];
-}
 
 /// Walks the host threads in any order that their semaphores allow. A checked plan binds the same waits to
 /// the same records in all of them, so no times are needed until the whole graph is there.
