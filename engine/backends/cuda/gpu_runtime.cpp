@@ -228,6 +228,7 @@ void GpuRuntime::rehearse() {
 
 void GpuRuntime::capture_graphs() {
   std::vector<std::future<void>> captures;
+  captures.reserve(graphs_.size());
   for (auto& entry : graphs_) {
     captures.push_back(std::async(std::launch::async, [this, &entry] {
       auto& [device, graph] = entry;
