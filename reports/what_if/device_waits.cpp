@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t max_start_latency_ns = 20'000;
 /// A call that only queues work returns within this time, unless it is held up.
 constexpr int64_t max_queueing_call_ns = 50'000;
+/// A shorter pause may end with the device's work by chance.
+constexpr int64_t min_silent_wait_ns = 1'000'000;
 /// Drivers queue about a thousand commands, not all of which show as work.
 constexpr int64_t min_full_queue = 256;
 
@@ -18,7 +20,11 @@ constexpr int64_t min_full_queue = 256;
 class WaitFinder {
  public:
   WaitFinder(const Ledger& ledger, std::span<const CallEffect> effects, std::vector<Wait>& waits)
-      : trace_(ledger.trace()), graph_(ledger.graph()), effects_(effects), waits_(waits) {}
+      : trace_(ledger.trace()),
+        graph_(ledger.graph()),
+        threads_(ledger.threads()),
+        effects_(effects),
+        waits_(waits) {}
 
   void find(std::span<const TrackId> threads, std::span<const TrackId> streams) {
     streams_ = streams;
@@ -33,8 +39,10 @@ class WaitFinder {
     infers_order_ = imported() && std::ranges::all_of(launched_, [&](const auto& launch) {
                       return trace_.edges_into(launch.second).empty();
                     });
-    for (const TrackId thread : threads) read_calls(thread);
-    if (!imported()) return;
+    for (const TrackId thread : threads) {
+      read_calls(thread);
+      if (imported()) explain_silences(thread);
+    }
     for (const TrackId stream : streams) {
       for (const SliceId work : trace_.slices_of(stream)) explain_late_start(work);
     }
@@ -127,13 +135,26 @@ class WaitFinder {
   }
 
   bool queue_is_full(SliceId call) const {
-    if (trace_.info().source == Source::cpu) return true;  // Any kernel may take the caller's core.
+    // On `cpu` any kernel may take the caller's core.
+    return trace_.info().source == Source::cpu || queued_at(trace_.start_ns(call)) >= min_full_queue;
+  }
+
+  int64_t queued_at(int64_t time_ns) const {
     int64_t queued = 0;
-    for (const TrackId stream : streams_) {
-      queued +=
-          int64_t{issued_before(stream, trace_.start_ns(call))} - ended_by(stream, trace_.start_ns(call));
+    for (const TrackId stream : streams_)
+      queued += int64_t{issued_before(stream, time_ns)} - ended_by(stream, time_ns);
+    return queued;
+  }
+
+  /// A long silence that ends just as the device's queue runs empty is a blocking call that was not recorded.
+  void explain_silences(TrackId thread) {
+    for (const Activity& pause : threads_.activities(thread)) {
+      if (pause.bucket != Bucket::unknown || pause.end_ns - pause.start_ns < min_silent_wait_ns) continue;
+      const SliceId work = last_to_end(pause.end_ns - max_pause_ns, pause.end_ns);
+      if (work == no_id || graph_.issued_ns(work) >= pause.start_ns || queued_at(pause.end_ns) > 0) continue;
+      waits_.push_back(
+          {WaitKind::blocking, end_of(work), {.track = thread, .time_ns = pause.end_ns}, pause.start_ns});
     }
-    return queued >= min_full_queue;
   }
 
   /// Which stream the call named is unknown, so it waits for all earlier work that it can have waited for.
@@ -164,12 +185,29 @@ class WaitFinder {
     }
     const int64_t start_ns = trace_.start_ns(work);
     if (ready_ns >= start_ns - max_start_latency_ns) return;
+    if (trace_.info().source == Source::cpu && ready_ns < start_ns - max_pause_ns) wait_for_core(work);
+    if (!imported()) return;
     const SliceId other = last_to_end(std::max(ready_ns, start_ns - max_pause_ns), start_ns);
     if (other != no_id) add_event_wait(other, work);
   }
 
+  /// On `cpu`, the thread that woke a stream can keep its core for a task of its own.
+  void wait_for_core(SliceId work) {
+    if (trace_.launch(work) == no_id) return;
+    const TrackId thread = trace_.track_id(trace_.launch(work));
+    const int64_t start_ns = trace_.start_ns(work);
+    const std::span<const Activity> all = threads_.activities(thread);
+    for (auto task = std::ranges::upper_bound(all, start_ns - max_pause_ns, {}, &Activity::end_ns);
+         task != all.end() && task->start_ns < start_ns; ++task) {
+      if (task->slice == no_id || trace_.kind(task->slice) != SliceKind::op) continue;
+      waits_.push_back(
+          {WaitKind::event, {thread, task->slice, std::min(task->end_ns, start_ns)}, start_of(work)});
+    }
+  }
+
   const Trace& trace_;
   const Graph& graph_;
+  const Threads& threads_;
   std::span<const CallEffect> effects_;  // By name.
   std::vector<Wait>& waits_;
   std::span<const TrackId> streams_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "reports/causes/rules.h"
+#include "reports/statistics.h"
 #include "reports/what_if/replay.h"
 
 namespace scalescope::reports {
@@ -47,7 +48,8 @@ bool remove_turn_taking(Edit& edit) {
   const Trace& trace = graph.trace();
   return edit.drop_links([&](const Link& link) {
     if (link.kind != WaitKind::event) return link.kind == WaitKind::blocking;
-    return trace.tracks()[graph.track_of(link.from)].device != trace.track(link.waiter).device;
+    const Track& from = trace.tracks()[graph.track_of(link.from)];
+    return from.kind == TrackKind::stream && from.device != trace.track(link.waiter).device;
   });
 }
 
@@ -71,6 +73,14 @@ void remove_launches(Edit& edit) {
                 edit.graph().trace().duration_ns(each.slice) <= max_pause_ns);
       },
       0);
+}
+
+double recorded_step_ns(const Ledger& ledger) {
+  std::vector<double> steps_ns;
+  for (const DeviceLedger& device : ledger.devices()) {
+    if (device.worked()) steps_ns.push_back(ns_per_step(device.totals).sum());
+  }
+  return mean(steps_ns);
 }
 
 }  // namespace
@@ -101,6 +111,14 @@ bool remove_cause(Edit& edit, Cause cause, std::span<const size_t> culprits) {
   }
 }
 
+std::optional<Trace> timeline_without(const Ledger& ledger, const Finding& finding) {
+  const ReplayGraph graph(ledger);
+  Edit edit(graph);
+  if (!remove_cause(edit, finding.cause, finding.culprits)) return {};
+  const std::optional<Replay> replay = Replay::of(edit);
+  return replay ? std::optional(replay->timeline()) : std::nullopt;
+}
+
 void replay_findings(const Ledger& ledger, RunDigest& digest) {
   // The exchange becomes a finding only later, when the run's siblings are known.
   Finding exchange =
@@ -112,7 +130,9 @@ void replay_findings(const Ledger& ledger, RunDigest& digest) {
 
   const ReplayGraph graph(ledger);
   Edit all(graph);
-  const std::optional<double> before_ns = predict_step_ns(all);
+  // Without marks, a replay ends each device's one step with its own work, and the ledger does not.
+  const std::optional<double> before_ns =
+      ledger.steps_marked() ? recorded_step_ns(ledger) : predict_step_ns(all);
   if (!before_ns) return;
   const auto speedup = [&](const Edit& edit) -> std::optional<double> {
     const std::optional<double> after_ns = predict_step_ns(edit);

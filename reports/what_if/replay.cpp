@@ -11,6 +11,8 @@ namespace {
 
 /// Delays without a known reason stay as they were. Past this share they would decide the answer.
 constexpr double max_kept_share = 0.10;
+/// No operator works this long between two launches.
+constexpr int64_t max_launching_ns = 10'000'000;
 
 /// A task that waits for nothing starts when it did; any other, whenever it can.
 void add_recorded_tasks(const Edit& edit, TaskGraph& tasks) {
@@ -55,11 +57,14 @@ TaskGraph tasks_of(const Edit& edit) {
   return tasks;
 }
 
-/// The time in which a thread waits for other ranks by means that the trace does not tie to them.
-int64_t rendezvous_ns(const Ledger& ledger, TrackId thread, const Stretch& stretch) {
+/// The time in which a thread probably waits, for something that the trace does not tie it to: other ranks,
+/// or whatever stalls an operator that should only launch work.
+int64_t hidden_wait_ns(const Ledger& ledger, TrackId thread, const Stretch& stretch) {
   int64_t ns = 0;
   for (const Activity& activity : activities_in(ledger, thread, stretch)) {
-    if (activity.bucket == Bucket::peer_wait) ns += overlap_ns(activity, stretch);
+    const int64_t part_ns = overlap_ns(activity, stretch);
+    const bool stalls = activity.bucket == Bucket::launch && part_ns > max_launching_ns;
+    if (stalls || activity.bucket == Bucket::peer_wait) ns += part_ns;
   }
   return ns;
 }
@@ -134,7 +139,7 @@ double Replay::unexplained_share() const {
     const TrackId track = graph().track_of(task);
     if (track != no_id && !graph().stretches(track).empty()) {
       const Stretch& stretch = graph().stretches(track)[task - graph().first_task(track)];
-      kept_ns += std::min(rendezvous_ns(graph().ledger(), track, stretch),
+      kept_ns += std::min(hidden_wait_ns(graph().ledger(), track, stretch),
                           schedule_.end_ns[task] - schedule_.start_ns[task]);
     } else if (const int64_t lag_ns = schedule_.start_ns[task] - schedule_.end_ns[path[index - 1]];
                lag_ns > max_pause_ns) {

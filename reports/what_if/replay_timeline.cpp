@@ -1,6 +1,7 @@
 // A replay in the trace's own terms: slices, and their new times.
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "reports/what_if/replay.h"
@@ -20,42 +21,63 @@ TraceBuilder empty_like(const Trace& trace, std::vector<NameId>& names, std::vec
   return builder;
 }
 
-/// The operators and calls that a thread was in during a stretch, or else the phase.
-void add_host_slices(const Ledger& ledger, TrackId thread, const Stretch& stretch,
-                     std::vector<SliceId>& path) {
-  const Trace& trace = ledger.trace();
-  const auto add = [&](SliceId slice) {
-    if (path.empty() || path.back() != slice) path.push_back(slice);
-  };
-  for (const Activity& activity : activities_in(ledger, thread, stretch)) {
-    if (activity.slice == no_id || overlap_ns(activity, stretch) == 0) continue;
-    const SliceKind kind = trace.kind(activity.slice);
-    if (kind == SliceKind::op || kind == SliceKind::call || activity.role != Role::none) add(activity.slice);
+/// Slices in the order in which a path meets them, and how much of each lies on it.
+class PathSlices {
+ public:
+  explicit PathSlices(const Ledger& ledger) : ledger_(ledger), trace_(ledger.trace()) {}
+
+  void add(SliceId slice, int64_t ns) {
+    const auto [entry, added] = on_path_ns_.try_emplace(slice);
+    if (added) slices_.push_back(slice);
+    entry->second += ns;
   }
-  if (trace.tracks()[thread].kind != TrackKind::background_thread) return;
-  const Trace::SliceRange slices = trace.slices_of(thread);
-  const auto start_ns = [&](SliceId slice) { return trace.start_ns(slice); };
-  for (auto slice = std::ranges::lower_bound(slices, stretch.start_ns, {}, start_ns);
-       slice != slices.end() && start_ns(*slice) < stretch.end_ns; ++slice)
-    add(*slice);
-}
+
+  /// The operators and calls that a thread was in, or else the phase.
+  void add(TrackId thread, const Stretch& stretch) {
+    for (const Activity& activity : activities_in(ledger_, thread, stretch)) {
+      if (activity.slice == no_id) continue;
+      const SliceKind kind = trace_.kind(activity.slice);
+      if (kind == SliceKind::op || kind == SliceKind::call || activity.role != Role::none)
+        add(activity.slice, overlap_ns(activity, stretch));
+    }
+    if (trace_.tracks()[thread].kind != TrackKind::background_thread) return;
+    const Trace::SliceRange slices = trace_.slices_of(thread);
+    const auto start_ns = [&](SliceId slice) { return trace_.start_ns(slice); };
+    for (auto slice = std::ranges::lower_bound(slices, stretch.start_ns, {}, start_ns);
+         slice != slices.end() && start_ns(*slice) < stretch.end_ns; ++slice)
+      add(*slice, std::min(trace_.end_ns(*slice), stretch.end_ns) - start_ns(*slice));
+  }
+
+  /// Without those that mostly wait, such as a blocking call whose last microseconds are on the path.
+  std::vector<SliceId> finish() && {
+    std::erase_if(slices_, [&](SliceId slice) { return 2 * on_path_ns_[slice] < trace_.duration_ns(slice); });
+    return std::move(slices_);
+  }
+
+ private:
+  const Ledger& ledger_;
+  const Trace& trace_;
+  std::vector<SliceId> slices_;
+  std::unordered_map<SliceId, int64_t> on_path_ns_;
+};
 
 }  // namespace
 
 std::vector<SliceId> Replay::critical_path() const {
   const Trace& trace = graph().trace();
-  std::vector<SliceId> path;
+  PathSlices path(graph().ledger());
   for (const TaskId task : critical_tasks()) {
     const TrackId track = graph().track_of(task);
     if (track == no_id || schedule_.start_ns[task] == schedule_.end_ns[task]) continue;
     const TaskId index = task - graph().first_task(track);
     if (trace.tracks()[track].kind == TrackKind::stream) {
-      path.push_back(trace.slices_of(track)[index]);
+      const SliceId work = trace.slices_of(track)[index];
+      path.add(work, trace.duration_ns(work));
     } else {
-      add_host_slices(graph().ledger(), track, graph().stretches(track)[index], path);
+      path.add(track, graph().stretches(track)[index]);
     }
   }
-  return path;
+  return std::move(path).finish();
 }
 
 /// A thread that nothing depends on keeps in time with its step's thread.
@@ -100,7 +122,9 @@ Trace Replay::timeline() const {
     const Link& link = graph().links()[index];
     const bool on_work = link.kind == WaitKind::event || link.kind == WaitKind::blocking;
     const TrackId track = graph().track_of(link.from);
-    if (!on_work || edit_->dropped(index) || trace.tracks()[track].kind != TrackKind::stream) continue;
+    if (!on_work || link.waiter == no_id || edit_->dropped(index) ||
+        trace.tracks()[track].kind != TrackKind::stream)
+      continue;
     const SliceId from = ids[trace.slices_of(track)[link.from - graph().first_task(track)]];
     if (from == no_id || ids[link.waiter] == no_id) continue;
     builder.add_edge(

@@ -45,6 +45,14 @@ TEST(Replay, ABlockingCallThatDidNotWaitCanComeTo) {
   EXPECT_NEAR(Replayed(timeline).step("kernels=0.1x"), 1001 + 500, 0.01);
 }
 
+TEST(Replay, ASilenceThatEndsWithTheDevicesWorkIsAWait) {
+  for (const int64_t end : {3001, 4901}) {
+    Timeline timeline;
+    timeline.steps(2, 5000, [&](int) { timeline.kernel({0, 1, end}); });
+    EXPECT_EQ(Replayed(timeline).step("kernels=2x"), end == 4901 ? 2550 : 5000);
+  }
+}
+
 TEST(Replay, APageableCopyHoldsItsCall) {
   Timeline timeline;
   timeline.steps(2, 1000, [&](int step) {
@@ -97,6 +105,15 @@ TEST(Replay, SoDoesTheCallThatAskedForItThoughItCostNothing) {
     });
     EXPECT_EQ(Replayed(timeline).step("host=free"), asked ? 200 : 100);
   }
+}
+
+TEST(Replay, OnCpuWorkWaitsForTheCoreThatAHostTaskHolds) {
+  Timeline timeline("scalescope", Source::cpu);
+  timeline.steps(1, 1000, [&](int) {
+    timeline.kernel({0, 610, 1000});
+    timeline.op("task", 1, 601);
+  });
+  EXPECT_EQ(Replayed(timeline).step("skip=task"), 400);
 }
 
 TEST(Replay, TheStepHandsOverToTheAutogradThreadAndBack) {
@@ -185,6 +202,15 @@ TEST(Replay, CannotTellWhenLongDelaysHaveNoReason) {
   timeline.steps(2, 1000, [&](int) {
     timeline.kernel({0, 500, 900});
     timeline.call("cudaDeviceSynchronize", 1, 1000);
+  });
+  EXPECT_EQ(Replayed(timeline).step("kernels=2x"), -1);
+}
+
+TEST(Replay, CannotTellWhenAnOperatorStallsForNoRecordedReason) {
+  Timeline timeline;
+  timeline.steps(2, 50'000, [&](int) {
+    timeline.op("aten::mul", 0, 50'000);
+    timeline.kernel({0, 1, 45'000});
   });
   EXPECT_EQ(Replayed(timeline).step("kernels=2x"), -1);
 }

@@ -77,7 +77,7 @@ TEST(Removal, SmallCollectivesGoWithTheirLaunches) {
   EXPECT_DOUBLE_EQ(Replayed(timeline).step_without(Cause::small_collectives), 500);
 }
 
-/// A rank that computes from `start` to `end`, and exchanges from 900 at the earliest.
+/// The rest of a step of 1000: a kernel from `start` to `end`, then an all-reduce.
 void compute_and_exchange(Timeline& timeline, int64_t start, int64_t end) {
   timeline.kernel({start, start + 1, end});
   timeline.all_reduce({start + 1, end, 1000});

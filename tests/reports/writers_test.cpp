@@ -85,7 +85,9 @@ TEST(ReportJson, HoldsTheFigures) {
   EXPECT_EQ(run["ledger"][1]["buckets_ns"]["transfer"].get<int64_t>(), 24'000'000);
   EXPECT_DOUBLE_EQ(run["scaling"]["speedup"].get<double>(), 1.25);
   EXPECT_EQ(run["findings"][0]["culprits"].dump(), "[0,1]");
-  EXPECT_TRUE(run["fix"].is_null() && run["findings"][0]["speedup_if_removed"].is_null());
+  EXPECT_TRUE(run["fix"].is_null());
+  // The sample's host never waits for a device, so it alone sets the pace.
+  EXPECT_DOUBLE_EQ(run["findings"][0]["speedup_if_removed"].get<double>(), 1);
   EXPECT_NEAR(json["runs"][2]["measured_gain"].get<double>(), 1.23, 0.001);
   EXPECT_EQ(json["failures"][0]["error"].get<std::string>(), "out of memory");
 }
