@@ -60,6 +60,9 @@ struct ExplainArguments {
   int32_t devices = 0;  // 0 where not given, like the batches.
   int64_t batch = 0;
   int64_t baseline_batch = 0;
+  std::vector<std::string> what_if;
+  std::vector<std::string> hardware;  // For a projection: a profile, and any "figure=value".
+  double gradient_mb = 0;
 };
 int explain_command(const Invocation& invocation, const ExplainArguments& arguments);
 
@@ -87,6 +90,8 @@ struct ViewArguments {
   std::string run;
   std::string size;
   std::string theme = "light";
+  bool critical_path = false;
+  bool predicted = false;
 };
 int view_command(const ViewArguments& arguments);
 

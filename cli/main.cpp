@@ -137,6 +137,22 @@ class Program {
     add_count("--batch", explain_.batch, 2'000'000'000, "The global batch");
     add_count("--baseline-batch", explain_.baseline_batch, 2'000'000'000, "The baseline's global batch")
         ->needs(baseline);
+    add_what_if(command);
+  }
+
+  void add_what_if(CLI::App& command) {
+    command
+        .add_option("--what-if", explain_.what_if,
+                    "Replay with changes, joined by +: link, copies, kernels, host or input =2x or =free; "
+                    "remove=CAUSE; skip=NAME; devices=2,4,8")
+        ->type_name("CHANGE")
+        ->allow_extra_args(false);
+    command.add_option("--hardware", explain_.hardware, "The machine that devices=... projects onto")
+        ->type_name("NAME|FILE|FIGURE=VALUE")
+        ->allow_extra_args(false);
+    command
+        .add_option("--gradient-mb", explain_.gradient_mb, "The gradients that it would exchange each step")
+        ->type_name("MB");
   }
 
   void add_compare() {
@@ -177,6 +193,8 @@ class Program {
         ->type_name("NAME|N");
     command.add_option("--size", view_.size, "In pixels, such as 1280x720")->type_name("WxH");
     command.add_option("--theme", view_.theme, "light or dark")->type_name("NAME");
+    command.add_flag("--critical-path", view_.critical_path, "Mark the critical path in the timeline");
+    command.add_flag("--predicted", view_.predicted, "Show the timeline replayed without the top cause");
   }
 
   /// The parser would refuse these too, but without the nearest choice.

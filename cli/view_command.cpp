@@ -52,7 +52,8 @@ viewer::Options view_options(const ViewArguments& arguments) {
       .screenshot = arguments.screenshot,
       .view = parse_choice<viewer::View>("view", arguments.view, {"overview", "timeline", "compare"}),
       .run = arguments.run,
-      .theme = parse_choice<reports::Theme>("theme", arguments.theme, {"light", "dark"})};
+      .theme = parse_choice<reports::Theme>("theme", arguments.theme, {"light", "dark"}),
+      .replaying = {arguments.critical_path, arguments.predicted}};
   if (!arguments.size.empty()) options.size = parse_size(arguments.size);
   if (!options.screenshot.empty() && options.paths.empty())
     throw InputError("--screenshot needs a path to draw");

@@ -44,19 +44,6 @@ fs::path absolute_path(const fs::path& path) {
   return fs::absolute(path).lexically_normal();
 }
 
-reports::RunLabel label_for(std::span<const fs::path> paths) {
-  // Several files go by their folder's name.
-  fs::path named = absolute_path(paths.front());
-  if (paths.size() > 1 || !named.has_filename()) named = named.parent_path();
-  reports::RunLabel label{.name = named.filename()};
-  if (paths.size() == 1) {
-    label.trace_file = absolute_path(paths.front());
-  } else {
-    std::ranges::transform(paths, std::back_inserter(label.trace_files), absolute_path);
-  }
-  return label;
-}
-
 /// Another recording under the same name would be drawn beside findings that are not its own.
 bool is_trace_of(const Trace& trace, const reports::Run& run) {
   uint64_t stated = 0;
@@ -123,6 +110,19 @@ std::vector<fs::path> Results::inputs() const {
   std::vector<fs::path> paths{report_file_};
   for (const reports::Run& run : report_.runs) std::ranges::move(trace_paths(run), std::back_inserter(paths));
   return paths;
+}
+
+reports::RunLabel label_for(std::span<const fs::path> paths) {
+  // Several files go by their folder's name.
+  fs::path named = absolute_path(paths.front());
+  if (paths.size() > 1 || !named.has_filename()) named = named.parent_path();
+  reports::RunLabel label{.name = named.filename()};
+  if (paths.size() == 1) {
+    label.trace_file = absolute_path(paths.front());
+  } else {
+    std::ranges::transform(paths, std::back_inserter(label.trace_files), absolute_path);
+  }
+  return label;
 }
 
 reports::Recording read_recording(std::span<const fs::path> paths, const reports::RunFacts& facts) {

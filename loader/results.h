@@ -40,7 +40,10 @@ class Results {
   std::shared_ptr<const Trace> recording_;  // and then this is what they held.
 };
 
-/// Reads the ranks of one run, and labels them so that a report can find them again.
+/// Names the ranks of one run so that a report can find them again.
+reports::RunLabel label_for(std::span<const std::filesystem::path> paths);
+
+/// Reads the ranks of one run, and labels them.
 reports::Recording read_recording(std::span<const std::filesystem::path> paths,
                                   const reports::RunFacts& facts);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <iterator>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -80,19 +81,27 @@ Hardware load_hardware(const std::string& name_or_path) {
   return read_hardware(load_document("hardware", name_or_path), name_or_path);
 }
 
-Simulator::Simulator(const Scenario& scenario, const MachineRequest& request, const std::atomic<bool>* stop)
-    : anchor_(request.anchor), stop_(stop) {
-  if (anchor_ && !(*anchor_ >= 1e-6 && *anchor_ <= 1e12))
-    throw InputError(fmt::format("--anchor takes samples a second, from 1e-6 to 1e12, not {}", *anchor_));
+Hardware choose_hardware(const std::vector<std::string>& words, const std::string& fallback) {
   std::vector<std::string> profiles;
-  for (const std::string& word : request.hardware)
-    (is_override(word) ? overrides_ : profiles).push_back(word);
+  std::vector<std::string> overrides;
+  for (const std::string& word : words) (is_override(word) ? overrides : profiles).push_back(word);
   if (profiles.size() > 1) {
     throw InputError(fmt::format("--hardware names both {} and {}; a sweep runs on one machine",
                                  quote(profiles[0]), quote(profiles[1])));
   }
-  machine_.hardware = load_hardware(profiles.empty() ? scenario.hardware : profiles.front());
-  for (const std::string& assignment : overrides_) override_figure(machine_.hardware, assignment);
+  if (profiles.empty() && fallback.empty())
+    throw InputError("--hardware must name a machine: a profile from `scalescope list`, or a file");
+  Hardware hardware = load_hardware(profiles.empty() ? fallback : profiles.front());
+  for (const std::string& assignment : overrides) override_figure(hardware, assignment);
+  return hardware;
+}
+
+Simulator::Simulator(const Scenario& scenario, const MachineRequest& request, const std::atomic<bool>* stop)
+    : anchor_(request.anchor), stop_(stop) {
+  if (anchor_ && !(*anchor_ >= 1e-6 && *anchor_ <= 1e12))
+    throw InputError(fmt::format("--anchor takes samples a second, from 1e-6 to 1e12, not {}", *anchor_));
+  machine_.hardware = choose_hardware(request.hardware, scenario.hardware);
+  std::ranges::copy_if(request.hardware, std::back_inserter(overrides_), is_override);
 }
 
 Capacity Simulator::capacity() const {

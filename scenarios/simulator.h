@@ -21,6 +21,10 @@ struct MachineRequest {
 /// A shipped profile by name, or a user's file. Throws InputError.
 Hardware load_hardware(const std::string& name_or_path);
 
+/// The profile that the words of --hardware name, or else `fallback`, with their overrides. Throws
+/// InputError.
+Hardware choose_hardware(const std::vector<std::string>& words, const std::string& fallback = "");
+
 /// The sim back end as a sweep uses it.
 class Simulator {
  public:

@@ -3,7 +3,7 @@ scalescope_library(viewer_model
   SOURCES
     layout/charts.cpp layout/explorer.cpp layout/lane.cpp layout/links.cpp layout/marks.cpp layout/ribbon.cpp
     layout/rows.cpp layout/statistics.cpp layout/timeline.cpp layout/viewport.cpp layout/wording.cpp
-    session/loading.cpp session/session.cpp
+    layout/critical_path.cpp session/loading.cpp session/session.cpp
   PUBLIC scalescope_loader)
 
 # The CMake packages of these libraries would ask for others that we do not use, such as SDL and Vulkan.
@@ -33,6 +33,7 @@ scalescope_library(viewer_panels
     panels/timeline/canvas.cpp panels/timeline/details.cpp panels/timeline/gestures.cpp
     panels/timeline/gutter.cpp panels/timeline/overlays.cpp panels/timeline/row_painter.cpp
     panels/timeline/rows.cpp panels/timeline/step_strip.cpp panels/timeline/timeline_view.cpp
+    panels/timeline/replay.cpp
     panels/compare/aligned_steps.cpp panels/compare/changes.cpp panels/compare/compare_view.cpp
   PUBLIC scalescope_viewer_model ${implot_LIBRARY} ${imgui_LIBRARY})
 target_include_directories(scalescope_viewer_panels SYSTEM PUBLIC ${VIEWER_INCLUDE_DIR})

@@ -24,6 +24,7 @@ void begin_root_window() {
 
 App::App(const Options& options) : ui_(options.theme) {
   session_.show_view(options.view);
+  session_.show_replay(options.replaying);
   session_.open(options.paths, options.run);
 }
 
@@ -43,7 +44,7 @@ void App::draw_timeline() {
   if (!timeline_) timeline_.emplace(session_.timeline());
   if (const std::optional<reports::Place> place = session_.take_evidence())
     timeline_->explorer().show_evidence(*place);
-  timeline_->draw(ui_, session_.current().run(), session_.finding());
+  timeline_->draw(ui_, session_);
 }
 
 void App::draw_view() {

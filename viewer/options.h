@@ -22,6 +22,12 @@ struct Size {
 inline constexpr Size min_size{900, 560};
 inline constexpr Size max_size{8192, 8192};
 
+/// What the timeline shows of a replay.
+struct Replaying {
+  bool critical_path = false;
+  bool predicted = false;  // The run without the finding in the caption, in place of the recording.
+};
+
 struct Options {
   std::vector<std::filesystem::path> paths;
   std::filesystem::path screenshot;  // Empty for a window.
@@ -29,6 +35,7 @@ struct Options {
   std::string run;  // A name, or a number from 1; empty for the run that the report leads with.
   std::optional<Size> size;
   reports::Theme theme = reports::Theme::light;
+  Replaying replaying;
 };
 
 /// The plugin's one entry point. It throws InputError and RunError.

@@ -8,3 +8,9 @@ scalescope_benchmark(sim SOURCES sim_bench.cpp LINK scalescope_scenarios scalesc
 if(TARGET scalescope_viewer)
   scalescope_benchmark(viewer SOURCES viewer_bench.cpp LINK scalescope_viewer_panels scalescope_testing)
 endif()
+
+# It takes arguments and prints Markdown, so `./dev bench` builds it but does not run it.
+add_executable(what_if_accuracy what_if_accuracy.cpp)
+target_link_libraries(what_if_accuracy PRIVATE scalescope_scenarios scalescope_cpu scalescope_import scalescope_testing)
+set_target_properties(what_if_accuracy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+add_dependencies(benchmarks what_if_accuracy)

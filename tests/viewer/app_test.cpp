@@ -48,6 +48,24 @@ TEST_F(Viewing, AFindingJumpsToItsEvidence) {
   EXPECT_EQ(explorer.timeline().name_of(explorer.selected()), place.name);
 }
 
+TEST_F(Viewing, MarksTheCriticalPathAndShowsThePrediction) {
+  Driver user(opening(View::timeline));
+  const auto step_ns = [&] { return user.app.explorer()->timeline().steps()[2].length_ns(); };
+  const int64_t recorded_ns = step_ns();
+  EXPECT_EQ(user.app.session().critical_path(), nullptr);
+  user.click("Critical path");
+  const Trace& trace = user.app.explorer()->timeline().trace();
+  const SliceId update = find_slice(trace, "sgd_update", 0);
+  const Lane& marked = user.app.session().critical_path()->at(trace.track_id(update));
+  EXPECT_LT(marked.find(update), marked.size());
+
+  user.click("Predicted");
+  EXPECT_NEAR(static_cast<double>(recorded_ns) / static_cast<double>(step_ns()),
+              user.app.session().ceiling().value(), 0.05);
+  user.click("Predicted");
+  EXPECT_EQ(step_ns(), recorded_ns);
+}
+
 TEST_F(Viewing, TheSweepTableSortsAndOpensARun) {
   Driver user(opening(View::overview));
   user.click("runs Samples/s");

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <system_error>
+#include <utility>
 
 #include "reports/ledger/ledger.h"
 #include "reports/phrases.h"
+#include "reports/what_if/removal.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -75,6 +78,16 @@ std::shared_ptr<const Timeline> load_timeline(const RunRef& run, Progress& progr
   const Accounted accounted(run, progress, 0, 0.85f);
   progress.begin("Laying out the rows", 1);
   return accounted.index();
+}
+
+std::shared_ptr<const Timeline> load_prediction(const RunRef& run, size_t finding, Progress& progress) {
+  const Accounted recorded(run, progress, 0, 0.5f);
+  progress.begin("Replaying it without the cause", 0.85f);
+  std::optional<Trace> replayed = timeline_without(recorded.ledger(), run.run().findings[finding]);
+  if (!replayed) throw InputError("this trace cannot be replayed without that cause");
+  progress.begin("Laying out the rows", 1);
+  const auto trace = std::make_shared<const Trace>(std::move(*replayed));
+  return std::make_shared<const Timeline>(trace, reports::Ledger(*trace, run.run().devices));
 }
 
 TracePair load_pair(const RunRef& a, const RunRef& b, Progress& progress) {

@@ -32,6 +32,9 @@ std::vector<Document> open_documents(std::span<const std::filesystem::path> path
 
 std::shared_ptr<const Timeline> load_timeline(const RunRef& run, Progress& progress);
 
+/// The run as a replay has it without this finding.
+std::shared_ptr<const Timeline> load_prediction(const RunRef& run, size_t finding, Progress& progress);
+
 struct TracePair {
   std::shared_ptr<const Timeline> a;
   std::shared_ptr<const Timeline> b;

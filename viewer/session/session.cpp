@@ -61,20 +61,56 @@ void Session::advance(std::chrono::milliseconds patience) {
     if (opening_->value()) adopt(*opening_->value());
     opening_.reset();
   }
-  if (view_ == View::timeline && current_.document) {
-    if (!timeline_)
-      timeline_.emplace([run = current_](Progress& progress) { return load_timeline(run, progress); });
-    timeline_->poll(patience);
-  }
+  if (view_ == View::timeline && current_.document) advance_timeline(patience);
   if (view_ == View::compare && b_.document) {
     if (!pair_) pair_.emplace([a = a_, b = b_](Progress& progress) { return load_pair(a, b, progress); });
     pair_->poll(patience);
   }
 }
 
+void Session::advance_timeline(std::chrono::milliseconds patience) {
+  if (!timeline_) {
+    timeline_.emplace(
+        [run = current_, predicted = replaying().predicted, finding = finding_](Progress& progress) {
+          return predicted ? load_prediction(run, finding, progress) : load_timeline(run, progress);
+        });
+  }
+  timeline_->poll(patience);
+  if (!replaying_.critical_path || !timeline()) return;
+  if (!critical_path_) {
+    critical_path_.emplace([shown = timeline(), devices = current_.run().devices](Progress& progress) {
+      progress.begin("Finding the critical path", 1);
+      return find_critical_path(reports::Ledger(shown->trace(), devices));
+    });
+  }
+  critical_path_->poll(patience);
+}
+
+void Session::drop_timeline() {
+  critical_path_.reset();
+  timeline_.reset();
+}
+
+std::optional<double> Session::ceiling() const {
+  if (!current_.document || finding_ >= current_.run().findings.size()) return std::nullopt;
+  return current_.run().findings[finding_].speedup_if_removed;
+}
+
+void Session::show_replay(Replaying replaying) {
+  if (replaying.predicted != replaying_.predicted) drop_timeline();
+  replaying_ = replaying;
+}
+
+const CriticalPath* Session::critical_path() const {
+  return replaying_.critical_path && critical_path_ && critical_path_->value() ? &*critical_path_->value()
+                                                                               : nullptr;
+}
+
 std::optional<Progress::Stage> Session::loading() const {
   if (opening_) return opening_->stage();
   if (view_ == View::timeline && timeline_ && timeline_->running()) return timeline_->stage();
+  if (view_ == View::timeline && replaying_.critical_path && critical_path_ && critical_path_->running())
+    return critical_path_->stage();
   if (view_ == View::compare && pair_ && pair_->running()) return pair_->stage();
   return std::nullopt;
 }
@@ -90,7 +126,7 @@ void Session::show_run(const RunRef& run) {
   current_ = run;
   finding_ = 0;
   evidence_.reset();
-  timeline_.reset();
+  drop_timeline();
   choose_pair();
 }
 
@@ -120,6 +156,7 @@ void Session::compare(RunRef a, RunRef b) {
 }
 
 void Session::show_evidence(size_t finding, const reports::Place& place) {
+  show_replay({.critical_path = replaying_.critical_path});  // Evidence is in the recording.
   finding_ = finding;
   evidence_ = place;
   view_ = View::timeline;
@@ -143,7 +180,10 @@ std::string Session::trace_error() const {
 }
 
 void Session::retry_traces() {
-  if (view_ == View::timeline) timeline_.reset();
+  if (view_ == View::timeline) {
+    replaying_.predicted = false;
+    drop_timeline();
+  }
   if (view_ == View::compare) pair_.reset();
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "viewer/layout/critical_path.h"
 #include "viewer/options.h"
 #include "viewer/session/loading.h"
 #include "viewer/session/task.h"
@@ -47,6 +48,13 @@ class Session {
   /// The place that the timeline should go to, once.
   std::optional<reports::Place> take_evidence();
 
+  /// The ceiling of that finding. Without one there is no predicted timeline.
+  std::optional<double> ceiling() const;
+  Replaying replaying() const { return {replaying_.critical_path, replaying_.predicted && ceiling()}; }
+  void show_replay(Replaying replaying);
+  /// Of timeline(). Null unless it is wanted and has been found.
+  const CriticalPath* critical_path() const;
+
   /// `b` has no document when there is nothing to compare with.
   const RunRef& a() const { return a_; }
   const RunRef& b() const { return b_; }
@@ -63,6 +71,8 @@ class Session {
   void advance(std::chrono::milliseconds patience);
   void adopt(const std::vector<Document>& documents);
   void choose_pair();
+  void advance_timeline(std::chrono::milliseconds patience);
+  void drop_timeline();
 
   std::vector<Document> documents_;
   std::string wanted_run_;
@@ -75,6 +85,8 @@ class Session {
   std::optional<reports::Place> evidence_;
   std::optional<Task<std::vector<Document>>> opening_;
   std::optional<Task<std::shared_ptr<const Timeline>>> timeline_;
+  Replaying replaying_;
+  std::optional<Task<CriticalPath>> critical_path_;
   std::optional<Task<TracePair>> pair_;
 };
 

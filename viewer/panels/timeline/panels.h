@@ -6,6 +6,7 @@
 
 #include "viewer/layout/explorer.h"
 #include "viewer/panels/timeline/canvas.h"
+#include "viewer/session/session.h"
 #include "viewer/ui/rect.h"
 #include "viewer/ui/ui.h"
 
@@ -27,6 +28,12 @@ void paint_overlays(const Ui& ui, const Explorer& explorer, const Canvas& canvas
 
 /// The far end of the selection's arrow that leaves the view under this point, or no_id.
 SliceId offscreen_partner_at(const Ui& ui, const Explorer& explorer, const Canvas& canvas, ImVec2 point);
+
+/// The switches for the critical path and the predicted timeline. They take the right end of `line`.
+void draw_replay_switches(Ui& ui, Session& session, Rect& line);
+/// A line over each slice of the path, and over its device's ribbon.
+void paint_critical_path(const Ui& ui, const Explorer& explorer, const Canvas& canvas,
+                         const CriticalPath& path);
 
 /// How much room draw_details wants, in points; 0 if it has nothing to say.
 float details_points(const Explorer& explorer);

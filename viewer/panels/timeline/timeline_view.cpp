@@ -16,10 +16,13 @@ namespace {
 constexpr float least_legend_points = 500;
 
 /// The finding's title, and the sentence of the evidence in view or else its advice.
-void draw_caption(const Ui& ui, const reports::Run& run, size_t index, const Explorer& explorer) {
+void draw_caption(Ui& ui, Session& session, const Explorer& explorer) {
+  const reports::Run& run = session.current().run();
+  const size_t index = session.finding();
   const Painter painter(ui);
   Rect rest = reserve(0, ui.px(46));
-  const Rect title = rest.cut_top(ui.px(26));
+  Rect title = rest.cut_top(ui.px(26));
+  draw_replay_switches(ui, session, title);
   if (index >= run.findings.size()) {
     painter.text(
         title, run.verdict == reports::Verdict::healthy ? "Nothing to change" : "The recording does not tell",
@@ -32,6 +35,10 @@ void draw_caption(const Ui& ui, const reports::Run& run, size_t index, const Exp
   for (const reports::Evidence& evidence : finding.evidence) {
     if (evidence.place && explorer.evidence() == TimeRange{evidence.place->start_ns, evidence.place->end_ns})
       sentence = evidence.text;
+  }
+  if (session.replaying().predicted) {
+    sentence = fmt::format("Replayed, not measured: the run without this cause, at {:.2f}x the throughput.",
+                           finding.speedup_if_removed.value_or(0));
   }
   Rect line = title;
   const std::string_view plain = plain_title(finding.cause);
@@ -83,7 +90,7 @@ void TimelineView::draw_tools(Ui& ui) {
   if (button(ui, "Whole run")) explorer_.viewport().focus(explorer_.viewport().extent(), 1);
 }
 
-void TimelineView::draw_canvas(Ui& ui) {
+void TimelineView::draw_canvas(Ui& ui, const CriticalPath* path) {
   const ImVec2 at = ImGui::GetWindowPos();
   Rect rect =
       Rect{at.x, at.y, at.x + ImGui::GetWindowWidth(), at.y + ImGui::GetWindowHeight()}.inset(1, ui.px(4));
@@ -95,6 +102,7 @@ void TimelineView::draw_canvas(Ui& ui) {
 
   const Canvas canvas(ui, explorer_, rect, scroll_);
   paint_rows(ui, explorer_, canvas, hovered);
+  if (path) paint_critical_path(ui, explorer_, canvas, *path);
   paint_overlays(ui, explorer_, canvas, gestures_.dragged());
   if (ImGui::IsWindowHovered() && canvas.time_area().contains(ImGui::GetMousePos())) {
     Painter(ui).vertical(ImGui::GetMousePos().x, canvas.time_area(), faded(ui.colours().text, 0.35f));
@@ -102,8 +110,9 @@ void TimelineView::draw_canvas(Ui& ui) {
   draw_gutter(ui, explorer_.rows(), canvas);
 }
 
-void TimelineView::draw(Ui& ui, const reports::Run& run, size_t finding) {
-  draw_caption(ui, run, finding, explorer_);
+void TimelineView::draw(Ui& ui, Session& session) {
+  const reports::Run& run = session.current().run();
+  draw_caption(ui, session, explorer_);
   draw_lost_data_warning(ui, run);
   draw_tools(ui);
   same_line_if_fits(ui, ui.px(least_legend_points), 20);
@@ -112,7 +121,7 @@ void TimelineView::draw(Ui& ui, const reports::Run& run, size_t finding) {
   const float room = ImGui::GetContentRegionAvail().y;
   const float details = std::min(ui.px(details_points(explorer_)), std::floor(room / 2));
   const float height = room - (details > 0 ? details + ImGui::GetStyle().ItemSpacing.y : 0);
-  card(ui, "canvas", {0, std::max(height, ui.px(100))}, [&] { draw_canvas(ui); });
+  card(ui, "canvas", {0, std::max(height, ui.px(100))}, [&] { draw_canvas(ui, session.critical_path()); });
   if (details > 0 && details_points(explorer_) > 0)
     card(ui, "details", {0, details}, [&] { draw_details(ui, explorer_); });
 }

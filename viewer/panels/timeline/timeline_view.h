@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
-#include "reports/report.h"
 #include "viewer/layout/explorer.h"
 #include "viewer/panels/timeline/canvas.h"
 #include "viewer/panels/timeline/gestures.h"
+#include "viewer/session/session.h"
 #include "viewer/ui/ui.h"
 
 namespace scalescope::viewer {
@@ -16,13 +16,13 @@ class TimelineView {
  public:
   explicit TimelineView(std::shared_ptr<const Timeline> timeline) : explorer_(std::move(timeline)) {}
 
-  void draw(Ui& ui, const reports::Run& run, size_t finding);
+  void draw(Ui& ui, Session& session);
   Explorer& explorer() { return explorer_; }
 
  private:
   void draw_tools(Ui& ui);
   void draw_search_box(Ui& ui);
-  void draw_canvas(Ui& ui);
+  void draw_canvas(Ui& ui, const CriticalPath* path);
 
   Explorer explorer_;
   Gestures gestures_;

@@ -1,0 +1,51 @@
+#include "tests/cli/program.h"
+
+namespace scalescope::cli {
+namespace {
+
+class WhatIfFlag : public ProgramTest {
+ protected:
+  /// Simulated, so that nothing depends on this machine's timing.
+  Json simulate(const std::string& arguments) const {
+    return program("run " + arguments + " --backend sim --hardware v100-sxm-x8 --out here --json -")
+        .json()["runs"];
+  }
+  Result explain(const Json& run, const std::string& arguments) const {
+    return program("explain here/" + run["trace"].get<std::string>() + " " + arguments);
+  }
+};
+
+TEST_F(WhatIfFlag, PredictsARerunWithoutSummaries) {
+  const Json runs = simulate("summary-overhead --set summary_every=1,0 --set steps=8");
+  const Json answer =
+      explain(runs[0], "--what-if remove=summary-overhead --json -").json()["runs"][0]["what_if"][0];
+  EXPECT_EQ(answer["source"], "replayed");
+  EXPECT_NEAR(answer["step_ns"].get<double>() / runs[1]["step_ns"]["mean"].get<double>(), 1, 0.05);
+}
+
+TEST_F(WhatIfFlag, AProjectionsRangeHoldsTheRunOnMoreDevices) {
+  const Json runs =
+      simulate("data-parallel --devices 1,4 --set model=resnet50 --set batch_per_device=16 --set steps=3");
+  const Result result =
+      explain(runs[0], "--what-if devices=4 --hardware v100-sxm-x8 --gradient-mb 102 --json -");
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Json range = result.json()["runs"][0]["what_if"][0]["speedup_range"];
+  EXPECT_LE(range[0], runs[1]["scaling"]["speedup"]);
+  EXPECT_GE(range[1], runs[1]["scaling"]["speedup"]);
+}
+
+TEST_F(WhatIfFlag, BadQuestionsAreRefusedBeforeTheTraceIsRead) {
+  for (const auto& [arguments, message] :
+       {std::pair("--what-if lnik=2x", "the nearest is 'link'"),
+        {"--what-if devices=2 --hardware v100-sxm-x8", "needs --gradient-mb"},
+        {"--what-if devices=2 --gradient-mb 10", "--hardware must name a machine"},
+        {"--what-if devices=2 --gradient-mb 10 --hardware v100-sxm-x9", "'v100-sxm-x8'"},
+        {"--what-if link=2x --gradient-mb 10", "are for a projection"}}) {
+    const Result result = program(std::string("explain absent.json ") + arguments);
+    EXPECT_EQ(result.status, exit_bad_input);
+    EXPECT_THAT(result.err, testing::HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace scalescope::cli
