@@ -10,7 +10,7 @@ files_ending() {
 sources() { files_ending 'cpp|h|cu|cuh' "$@"; }
 
 # Each is a root of imports, so each is checked by itself.
-python_roots=(probes/record/python tests/probes/record/python tools)
+python_roots=(probes/record/python tests/probes/record/python tools tests/tools/gpu-check)
 
 lint_python() {
   local folder files
@@ -18,7 +18,7 @@ lint_python() {
   [ -n "$files" ] || return 0
   (cd "$root" && xargs -d '\n' ruff format --quiet --diff <<<"$files" && xargs -d '\n' ruff check --quiet <<<"$files")
   for folder in "${python_roots[@]}"; do
-    mypy --strict --no-error-summary --cache-dir "$root/.cache/mypy" "$root/$folder"
+    MYPYPATH=$root/tools/gpu-check mypy --strict --no-error-summary --cache-dir "$root/.cache/mypy" "$root/$folder"
   done
 }
 

@@ -16,6 +16,9 @@ add_dependencies(cuda_libraries_test cuda_plugin)
 
 # The suite on real GPUs. It fails without one, so it is run by hand and not by ctest.
 add_executable(cuda_gpu_test real_gpus.cpp)
-target_link_libraries(cuda_gpu_test PRIVATE backend_suite scalescope_cuda_real GTest::gmock_main)
+target_link_libraries(cuda_gpu_test PRIVATE backend_suite scalescope_cuda_loader CUDA::cudart_static
+                                            GTest::gmock_main)
+add_dependencies(cuda_gpu_test cuda_plugin)
 target_compile_options(cuda_gpu_test PRIVATE -O0)
-set_target_properties(cuda_gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+# Beside the program, so that it loads the same module.
+set_target_properties(cuda_gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

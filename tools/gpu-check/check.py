@@ -1,0 +1,8 @@
+"""Checks scalescope on a real GPU. docs/gpu-check.md describes the stages."""
+
+import sys
+
+from gpu_check.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
