@@ -17,6 +17,7 @@
 #include "reports/statistics.h"
 #include "reports/what_if/question.h"
 #include "reports/what_if/replay.h"
+#include "scenarios/simulator.h"
 #include "scenarios/sweep.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -83,6 +84,7 @@ struct Rerun {
   std::string option;
   std::array<std::string, 2> values;  // The faulty one, then the fix.
   std::string question;
+  bool simulated = false;
 };
 
 /// The shipped models compute so much for each sample that the loader takes under 1% of a step.
@@ -113,14 +115,23 @@ std::vector<Rerun> reruns(const fs::path& linear) {
        "prefetch",
        {"0", "2"},
        "input=free"},
-      {"No dense table update, behind which summaries hide",
+      {"No dense table update, with a summary writer behind it",
        "cpu-embedding",
        {1},
-       {"model.rows=25000", "model.filters=768", "batch_per_device=1", "steps=20", "summary_every=1",
-        "background_summaries=true"},
+       {"model.rows=10000", "model.words=3", "model.filters=768", "batch_per_device=1", "steps=40",
+        "summary_every=1", "background_summaries=true"},
        "optimizer",
        {"adam", "lazy-adam"},
        "skip=embedding_update"},
+      {"Likewise, simulated",
+       "cpu-embedding",
+       {1},
+       {"model.rows=40000", "model.filters=768", "batch_per_device=32", "steps=40", "summary_every=1",
+        "background_summaries=true"},
+       "optimizer",
+       {"adam", "lazy-adam"},
+       "skip=embedding_update",
+       true},
   };
 }
 
@@ -132,10 +143,13 @@ Trace train(const Rerun& rerun, int devices, const std::string& value) {
   }
   const test::TempFolder temporary;
   const scenarios::ResultFolder folder(temporary.path(), rerun.scenario);
-  const auto backend = engine::make_cpu_backend();
-  scenarios::Progress silent;
+  const scenarios::Scenario scenario = scenarios::load_scenario(rerun.scenario);
+  const auto sweep_on = [&](auto&& backend) {
+    scenarios::Progress silent;
+    return scenarios::Sweep(scenario, request, backend, {}).run(folder, silent);
+  };
   const reports::Report report =
-      scenarios::Sweep(scenarios::load_scenario(rerun.scenario), request, *backend, {}).run(folder, silent);
+      rerun.simulated ? sweep_on(scenarios::Simulator(scenario, {})) : sweep_on(*engine::make_cpu_backend());
   if (!report.failures.empty()) throw RunError(report.failures.front().error);
   return import_trace(folder.path() / report.runs.at(0).label.trace_file);
 }
