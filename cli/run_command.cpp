@@ -36,10 +36,12 @@ scenarios::Request request_of(const RunArguments& arguments) {
   return request;
 }
 
-bool probe_wanted(const RunArguments& arguments) {
+bool probe_wanted(const RunArguments& arguments, Source source) {
   if (arguments.probe != "on" && arguments.probe != "off")
     throw InputError(unknown_choice("--probe setting", arguments.probe, {"on", "off"}));
-  return arguments.probe == "on";
+  if (arguments.probe == "on" || source == Source::cuda) return arguments.probe == "on";
+  tell("--probe off is for cuda; this back end times its steps with the probe, so it stays on");
+  return true;
 }
 
 void warn_of_sharing(const scenarios::Request& request, const engine::Backend& backend) {
@@ -61,9 +63,8 @@ std::string closing_lines(const scenarios::Scenario& scenario, const RunArgument
 template <class Backend, class Warn>
 int sweep_on(Backend& backend, const scenarios::Scenario& scenario, const scenarios::Request& request,
              const Invocation& invocation, const RunArguments& arguments, const std::filesystem::path& out,
-             const Warn& warn) {
+             bool probe, const Warn& warn) {
   const int64_t repeats = scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000);
-  const bool probe = probe_wanted(arguments);
   // The result folder does not exist yet, and --json may well point into it.
   if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
       arguments.out.empty()) {
@@ -101,7 +102,8 @@ int run_command(const Invocation& invocation, const RunArguments& arguments) try
   scenarios::Request request = request_of(arguments);
   if (arguments.backend == "sim") {
     scenarios::Simulator simulator(scenario, {arguments.hardware, arguments.anchor}, &catch_stop_signals());
-    return sweep_on(simulator, scenario, request, invocation, arguments, arguments.out, [] {});
+    return sweep_on(simulator, scenario, request, invocation, arguments, arguments.out,
+                    probe_wanted(arguments, Source::sim), [] {});
   }
   const std::optional<engine::cuda::Membership> member = scenarios::membership_from_launcher(arguments.out);
   if (member && request.devices.empty()) request.devices = {member->world_size};
@@ -111,7 +113,8 @@ int run_command(const Invocation& invocation, const RunArguments& arguments) try
       scenarios::choose_backend(arguments.backend, {member, [](const std::string& text) { tell(text); }});
   if (!arguments.hardware.empty() || arguments.anchor)
     throw InputError("--hardware and --anchor describe a simulated machine; add --backend sim");
-  return sweep_on(*chosen.backend, scenario, request, invocation, arguments, out, [&] {
+  const bool probe = probe_wanted(arguments, chosen.backend->source());
+  return sweep_on(*chosen.backend, scenario, request, invocation, arguments, out, probe, [&] {
     if (!chosen.reason.empty()) tell(chosen.reason);
     warn_of_sharing(request, *chosen.backend);
   });

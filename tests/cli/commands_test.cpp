@@ -27,6 +27,12 @@ TEST_F(Commands, ExplainingARunsTraceGivesItsLedger) {
   EXPECT_EQ(explained["source"], "cpu");
 }
 
+TEST_F(Commands, CpuKeepsItsProbeAndSaysSo) {
+  const Result result = program(tiny + "--devices 1 --probe off --json -");
+  EXPECT_THAT(result.err, HasSubstr("--probe off is for cuda"));
+  EXPECT_EQ(result.json()["runs"][0]["step_ns"]["samples"].size(), 40);
+}
+
 TEST_F(Commands, MoreDevicesThanCoresIsCalledContention) {
   const Result result =
       shell("taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') \"$S\" " + tiny + "--devices 2");

@@ -11,7 +11,7 @@ scalescope_test(backends LABEL sanitized SOURCES cpu_backends.cpp machine_test.c
 
 # It replaces malloc, as the sanitizers do, so it is a program of its own.
 scalescope_test(step_allocation
-  SOURCES allocation_test.cpp ../job_allocation_test.cpp
+  SOURCES allocation_test.cpp cpu_backends.cpp ../job_allocation_test.cpp
   LINK scalescope_backend_rig scalescope_training scalescope_allocation_counter)
 
 if(SCALESCOPE_HAVE_CUDA_ENGINE)
