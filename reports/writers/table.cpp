@@ -84,7 +84,16 @@ void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& 
 void write_runs(Screen& screen, const Report& report) {
   const std::vector<const Run*> runs = runs_to_show(report);
   std::vector<std::vector<std::string>> rows{table_headings()};
-  for (const Run* run : runs) rows.push_back(table_cells(*run));
+  std::string_view unfixed;
+  for (const Run* run : runs) {
+    rows.push_back(table_cells(*run));
+    // Under the run that it is measured against, a fix need not repeat that name.
+    if (!run->label.fix) {
+      unfixed = run->label.name;
+    } else if (run->measured_gain && run->measured_gain->against == unfixed) {
+      rows.back().front() = "  fix " + run->label.fix->name;
+    }
+  }
   if (const Run& lead = report.runs[report.lead]; lead.step_ns && lead.speedup_if_all_removed > 0.0)
     rows.push_back(ceiling_cells(lead, lead.step_ns->mean, *lead.speedup_if_all_removed));
   write_columns(screen, rows);
