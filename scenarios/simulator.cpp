@@ -98,7 +98,7 @@ Hardware choose_hardware(const std::vector<std::string>& words, const std::strin
 
 Simulator::Simulator(const Scenario& scenario, const MachineRequest& request, const std::atomic<bool>* stop)
     : anchor_(request.anchor), stop_(stop) {
-  if (anchor_ && !(*anchor_ >= 1e-6 && *anchor_ <= 1e12))
+  if (anchor_ && std::clamp(*anchor_, 1e-6, 1e12) != *anchor_)  // NaN too.
     throw InputError(fmt::format("--anchor takes samples a second, from 1e-6 to 1e12, not {}", *anchor_));
   machine_.hardware = choose_hardware(request.hardware, scenario.hardware);
   std::ranges::copy_if(request.hardware, std::back_inserter(overrides_), is_override);

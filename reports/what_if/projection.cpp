@@ -98,6 +98,7 @@ std::optional<double> Projection::step_ns(int32_t devices, Readiness readiness, 
                   sharing_factor(hardware, devices));
   for (const Pass& pass : passes_) {
     std::vector<double> done_ns;  // The backward pass's kernel time, up to each of its kernels.
+    done_ns.reserve(pass.backward.size());
     for (const SliceId work : pass.backward)
       done_ns.push_back((done_ns.empty() ? 0 : done_ns.back()) + static_cast<double>(edit.work_ns(work)));
     for (int group = 1; group <= groups; ++group) {

@@ -1,4 +1,3 @@
-#include <cstring>
 #include <map>
 #include <numeric>
 
@@ -12,7 +11,7 @@ namespace {
 template <class Number>
 Number number_from(std::string_view bytes) {
   Number number{};
-  std::memcpy(&number, bytes.data(), std::min(sizeof number, bytes.size()));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 

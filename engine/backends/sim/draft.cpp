@@ -9,7 +9,7 @@ namespace scalescope::engine {
 
 TaskId TraceDraft::then(TaskId before, double duration_ns) {
   total_ns_ += duration_ns;
-  if (total_ns_ > max_time_ns / 100)
+  if (total_ns_ > static_cast<double>(max_time_ns) / 100)
     throw InputError("the simulated work would take years; check the hardware's figures and the anchor");
   const TaskId task = graph.add_task(std::llround(duration_ns));
   graph.add_dependency(before, task);

@@ -50,7 +50,7 @@ class Simulation {
     uint64_t event = 0;
   };
 
-  Lane add_lane(Track track) { return {draft_.builder.add_track(track), track.rank, origin_}; }
+  Lane add_lane(const Track& track) { return {draft_.builder.add_track(track), track.rank, origin_}; }
   int home_of(const Host& host) const { return plan_.threads[host.rank].devices.front(); }
 
   void run_step(int64_t step, SliceKind mark);
