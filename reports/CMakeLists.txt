@@ -1,7 +1,7 @@
 scalescope_library(reports
   SOURCES
     digest.cpp explain.cpp headline.cpp phrases.cpp report.cpp scaling.cpp statistics.cpp verdict.cpp
-    vocabulary.cpp
+    vocabulary.cpp waterfall.cpp
     ledger/classify.cpp ledger/host_only.cpp ledger/ledger.cpp ledger/roster.cpp ledger/step_times.cpp
     ledger/steps.cpp ledger/threads.cpp
     causes/allocation.cpp causes/charge.cpp causes/exposed_communication.cpp causes/host_parameters.cpp

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "reports/waterfall.h"
 #include "tests/common/files.h"
 #include "tests/viewer/samples.h"
 
@@ -22,7 +23,7 @@ TEST(Charts, SpeedupAndWaterfallAgreeOnWhatIsDelivered) {
   EXPECT_THAT(curves[0].x, ElementsAre(1, 2));
   EXPECT_THAT(curves[0].y, ElementsAre(1, DoubleNear(1.2, 1e-9)));
 
-  const Waterfall waterfall = *waterfall_of(report.runs[1]);
+  const reports::Waterfall waterfall = *waterfall_of(report.runs[1]);
   ASSERT_EQ(waterfall.drops.size(), 2);  // Half of the loss is the update, and half is waiting for it.
   EXPECT_NEAR(waterfall.drops[0].to, 1.6, 1e-9);
   EXPECT_NEAR(waterfall.drops[1].to, 1.2, 1e-9);

@@ -19,9 +19,6 @@ using reports::ConfigValue;
 using reports::Report;
 using reports::Run;
 
-/// Of the devices; smaller drops of a waterfall are put together.
-constexpr double least_drop_share = 0.01;
-
 std::string fix_name(const Run& run) {
   return run.label.fix ? run.label.fix->name : "no fix";
 }
@@ -40,12 +37,6 @@ std::optional<double> delivered_by(const Run& run, const reports::Scaling& scali
   if (run.label.name == scaling.baseline) return scaling.baseline_devices;
   if (run.scaling && run.scaling->baseline == scaling.baseline) return run.scaling->speedup;
   return std::nullopt;
-}
-
-/// A fault that the baseline shares cancels in the scaling account, and a waterfall of that would hide it.
-bool scaling_tells(const Run& run) {
-  if (!run.scaling || run.devices <= run.scaling->baseline_devices) return false;
-  return run.findings.empty() || 2 * (1 - run.scaling->speedup / run.devices) > run.findings.front().share;
 }
 
 /// Whole numbers become doubles, so that 1 sorts between 0.5 and 1.5.
@@ -103,29 +94,6 @@ std::vector<Curve> speedup_curves(const Report& report, const Run& run) {
   std::vector<Curve> curves{curve_through(run.label.fix ? run.label.fix->name : "this job", own)};
   for (const auto& [name, points] : fixes) curves.push_back(curve_through(name, points));
   return curves;
-}
-
-std::optional<Waterfall> waterfall_of(const Run& run) {
-  if (!run.step_ns) return std::nullopt;
-  Waterfall waterfall{.devices = static_cast<double>(run.devices), .against_baseline = scaling_tells(run)};
-  reports::PerBucket<double> lost = reports::mean_ns_per_step(run);
-  const double step_ns = std::max(lost.sum(), 1.0);
-  for (double& value : lost.values) value *= waterfall.devices / step_ns;
-  lost[reports::Bucket::compute] = 0;
-  if (waterfall.against_baseline) lost = run.scaling->lost_devices;
-
-  auto order = reports::all_buckets;
-  std::ranges::stable_sort(order, std::greater(), [&](reports::Bucket bucket) { return lost[bucket]; });
-  double level = waterfall.devices;
-  for (const reports::Bucket bucket : order) {
-    if (std::abs(lost[bucket]) < least_drop_share * waterfall.devices) continue;
-    waterfall.drops.push_back({bucket, level, level - lost[bucket]});
-    level -= lost[bucket];
-  }
-  waterfall.delivered = waterfall.devices - lost.sum();
-  if (std::abs(level - waterfall.delivered) >= 0.005)
-    waterfall.drops.push_back({{}, level, waterfall.delivered});
-  return waterfall;
 }
 
 std::vector<Axis> axes_of(const Report& report) {

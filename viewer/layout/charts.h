@@ -22,21 +22,6 @@ struct Curve {
 /// baseline, so a higher curve is a faster job. Empty with no baseline.
 std::vector<Curve> speedup_curves(const reports::Report& report, const reports::Run& run);
 
-struct Drop {
-  std::optional<reports::Bucket> bucket;  // None for the small ones together.
-  double from = 0;
-  double to = 0;
-};
-
-/// From the devices that a run holds down to what it makes of them.
-struct Waterfall {
-  double devices = 0;
-  std::vector<Drop> drops;  // The largest loss first, and gains last.
-  double delivered = 0;
-  bool against_baseline = false;  // Otherwise whatever is not compute counts as lost.
-};
-std::optional<Waterfall> waterfall_of(const reports::Run& run);
-
 /// Something that differs between the runs of a sweep.
 struct Axis {
   std::string name;

@@ -3,13 +3,14 @@
 // The page's charts as inline SVG, each with its legend.
 
 #include "reports/report.h"
+#include "reports/waterfall.h"
 #include "reports/writers/html/markup.h"
 
 namespace scalescope::reports {
 
-/// Both need `run.scaling`. The first draws a line for each baseline of the report, the run's own first.
+/// Needs `run.scaling`. It draws a line for each baseline of the report, the run's own first.
 Markup speedup_chart(const Report& report, const Run& run);
-Markup waterfall_chart(const Run& run);
+Markup waterfall_chart(const Run& run, const Waterfall& waterfall);
 
 /// Needs a sketch.
 Markup sketch_chart(const Run& run);

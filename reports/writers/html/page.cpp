@@ -69,12 +69,13 @@ Markup fix_list(const Report& report, const Run& run) {
 }
 
 void add_accounts(Markup& page, const Report& report, const Run& run) {
-  if (run.scaling) {
+  if (const std::optional<Waterfall> waterfall = waterfall_of(run); waterfall && run.scaling) {
     page.add("<div class='pair'>\n");
     add_section(page, "Speed-up", "Each line is measured against its own baseline.",
                 speedup_chart(report, run));
     add_section(page, fmt::format("Where the {}s went", device_noun(run.source)),
-                fmt::format("Counted {}.", baseline_phrase(*run.scaling)), waterfall_chart(run));
+                fmt::format("In {}s, {}.", device_noun(run.source), basis_of(*waterfall, run)),
+                waterfall_chart(run, *waterfall));
     page.add("</div>\n");
   }
   if (run.step_ns && !run.ledger.empty())

@@ -110,21 +110,14 @@ struct Fall {
   bool is_total = false;
 };
 
-std::vector<Fall> falls_of(const Run& run) {
-  const PerBucket<double>& lost = run.scaling->lost_devices;
-  std::vector<Bucket> buckets(all_buckets.begin(), all_buckets.end());
-  std::ranges::stable_sort(buckets, std::greater(), [&](Bucket bucket) { return lost[bucket]; });
-  double level = run.devices;
-  std::vector<Fall> falls{{fmt::format("{}s given", device_noun(run.source)), "ideal", 0, level, true}};
-  for (const Bucket bucket : buckets) {
-    const std::string_view label = bucket != Bucket::compute ? label_of(bucket)
-                                   : lost[bucket] > 0        ? "extra computing"
-                                                             : "less computing";
-    if (std::abs(lost[bucket]) >= 0.005)
-      falls.push_back({std::string(label), name_of(bucket), level, level - lost[bucket]});
-    level -= lost[bucket];
-  }
-  falls.push_back({"delivered", "series0", 0, run.scaling->speedup, true});
+std::vector<Fall> falls_of(const Run& run, const Waterfall& waterfall) {
+  std::vector<Fall> falls{
+      {fmt::format("{}s given", device_noun(run.source)), "ideal", 0, waterfall.devices, true}};
+  for (const Drop& drop : waterfall.drops)
+    falls.push_back(
+        {std::string(drop.label()), drop.bucket ? name_of(*drop.bucket) : "ideal", drop.from, drop.to});
+  falls.push_back(
+      {waterfall.against_baseline ? "delivered" : "computing", "series0", 0, waterfall.delivered, true});
   return falls;
 }
 
@@ -150,10 +143,10 @@ Markup speedup_chart(const Report& report, const Run& run) {
   return chart;
 }
 
-Markup waterfall_chart(const Run& run) {
+Markup waterfall_chart(const Run& run, const Waterfall& waterfall) {
   constexpr double left = 185;
   constexpr double right = 425;
-  const std::vector<Fall> falls = falls_of(run);
+  const std::vector<Fall> falls = falls_of(run, waterfall);
   const double lowest = std::min(std::ranges::min(falls, {}, &Fall::to).to, 0.0);
   const double highest = std::max(std::ranges::max(falls, {}, &Fall::to).to, 1.0);
   const auto x = [&](double devices) {

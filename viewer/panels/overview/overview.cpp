@@ -57,7 +57,7 @@ void draw_diagnosis(Ui& ui, Session& session) {
 
 void draw_charts(Ui& ui, const RunRef& current) {
   const reports::Run& run = current.run();
-  const std::optional<Waterfall> waterfall = waterfall_of(run);
+  const std::optional<reports::Waterfall> waterfall = waterfall_of(run);
   if (!waterfall) return;
   const std::vector<Curve> curves = speedup_curves(current.report(), run);
   const float room = ImGui::GetContentRegionAvail().y;

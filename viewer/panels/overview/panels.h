@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "reports/report.h"
+#include "reports/waterfall.h"
 #include "viewer/layout/charts.h"
 #include "viewer/session/session.h"
 #include "viewer/ui/ui.h"
@@ -21,7 +22,7 @@ void draw_main_finding(Ui& ui, Session& session);
 /// From the report alone, so it needs no trace.
 void draw_typical_step(Ui& ui, Session& session);
 void draw_speedup(const Ui& ui, const reports::Run& run, std::span<const Curve> curves);
-void draw_waterfall(const Ui& ui, const reports::Run& run, const Waterfall& waterfall);
+void draw_waterfall(const Ui& ui, const reports::Run& run, const reports::Waterfall& waterfall);
 void draw_ledger_bars(const Ui& ui, const reports::Run& run);
 void draw_sweep_table(Ui& ui, Session& session);
 

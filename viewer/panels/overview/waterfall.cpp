@@ -16,25 +16,20 @@ namespace {
 /// Lines of a name, a floating bar and a figure, on a scale of devices.
 class WaterfallChart {
  public:
-  WaterfallChart(const Ui& ui, const Waterfall& waterfall)
+  WaterfallChart(const Ui& ui, const reports::Waterfall& waterfall)
       : ui_(ui), painter_(ui), rest_(reserve(0, 0)), most_(waterfall.devices) {
-    for (const Drop& drop : waterfall.drops) {
+    for (const reports::Drop& drop : waterfall.drops) {
       least_ = std::min(least_, drop.to);
       most_ = std::max(most_, drop.to);
-      names_ = std::max(names_, painter_.width_of(name_of_drop(drop), small_font));
+      names_ = std::max(names_, painter_.width_of(drop.label(), small_font));
     }
     const auto lines = static_cast<float>(waterfall.drops.size() + 2);
     pitch_ = std::floor(std::min(rest_.height() / lines, ui.px(40)));
     rest_.cut_top(std::floor((rest_.height() - lines * pitch_) / 2));
   }
 
-  static std::string_view name_of_drop(const Drop& drop) {
-    if (!drop.bucket) return "the rest";
-    if (drop.bucket == Bucket::compute) return drop.to < drop.from ? "extra computing" : "less computing";
-    return reports::label_of(*drop.bucket);
-  }
-
-  void add(std::string_view name, const Drop& drop, const std::string& figure, Font font, ImU32 colour) {
+  void add(std::string_view name, const reports::Drop& drop, const std::string& figure, Font font,
+           ImU32 colour) {
     Rect line = rest_.cut_top(pitch_);
     painter_.text(line.cut_left(std::max(names_, ui_.px(80)) + ui_.px(10)), name, font, ui_.colours().text);
     painter_.text(line.cut_right(ui_.px(most_ < 100 ? 46 : 64)), figure, font, ui_.colours().text,
@@ -65,20 +60,17 @@ class WaterfallChart {
 
 }  // namespace
 
-void draw_waterfall(const Ui& ui, const reports::Run& run, const Waterfall& waterfall) {
+void draw_waterfall(const Ui& ui, const reports::Run& run, const reports::Waterfall& waterfall) {
   const std::string held = reports::counted(run.devices, reports::device_noun(run.source));
   card_title(ui, fmt::format("Where {} go{}", held, run.devices == 1 ? "es" : ""));
   ImGui::SetCursorPosY(ImGui::GetCursorPosY() - ImGui::GetStyle().ItemSpacing.y);
-  label(ui,
-        waterfall.against_baseline ? reports::baseline_phrase(*run.scaling)
-                                   : "counting all that is not computing as lost",
-        small_font, ui.colours().muted);
+  label(ui, basis_of(waterfall, run), small_font, ui.colours().muted);
   WaterfallChart chart(ui, waterfall);
   const ImU32 neutral = mix(ui.colours().card, ui.colours().muted, 0.45f);
   chart.add("held", {.to = waterfall.devices}, fmt::format("{:.2f}", waterfall.devices), small_strong_font,
             neutral);
-  for (const Drop& drop : waterfall.drops) {
-    chart.add(WaterfallChart::name_of_drop(drop), drop,
+  for (const reports::Drop& drop : waterfall.drops) {
+    chart.add(drop.label(), drop,
               fmt::format("{}{:.2f}", drop.to < drop.from ? "−" : "+", std::abs(drop.to - drop.from)),
               small_font, drop.bucket ? ui.colour_of(*drop.bucket) : neutral);
   }
