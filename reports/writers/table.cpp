@@ -100,6 +100,8 @@ void write_runs(Screen& screen, const Report& report) {
   if (runs.size() < report.runs.size()) {
     screen.line(fmt::format("... and {} more in the JSON report", report.runs.size() - runs.size()));
   }
+  if (std::ranges::any_of(runs, [](const Run* run) { return run->label.fix && run->scaling; }))
+    screen.line("What a fix delivers is counted against the same fix on the fewest devices.");
   if (const std::string_view note = interval_note(report.runs); !note.empty()) screen.line(note);
 }
 
