@@ -19,4 +19,7 @@ scalescope_find_library(external::zstd zstd.h zstd)
 if(SCALESCOPE_ONEDNN)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
   scalescope_find_library(external::dnnl oneapi/dnnl/dnnl.hpp dnnl)
+  # A prefix's oneDNN may need the C++ runtime beside it, which is newer than the compiler's own.
+  cmake_path(GET dnnl_LIBRARY PARENT_PATH dnnl_folder)
+  target_link_options(external::dnnl INTERFACE "-L${dnnl_folder}")
 endif()
