@@ -7,6 +7,8 @@ namespace {
 
 TEST(JobAllocation, NoneInLoadingAggregatingOrLogging) {
   constexpr int64_t steps = 50;
+  constexpr int64_t warmup =
+      3;  // The second summary waits for the first, so every thread has started by then.
   for (const Aggregation aggregation : {Aggregation::allreduce, Aggregation::tower, Aggregation::host}) {
     Job job = job_for(recommender_text, 2, aggregation);
     job.summary_every = 2;
@@ -14,9 +16,9 @@ TEST(JobAllocation, NoneInLoadingAggregatingOrLogging) {
     job.tables = aggregation == Aggregation::host ? TablePlacement::host : TablePlacement::sharded;
     const scalescope::test::TempFolder folder;
     Rig rig(job, 64, make_cpu_backend(CpuKernels::reference));
-    Trainer trainer(rig.job, rig.planned, *rig.data, *rig.backend, {.expected_steps = 1 + steps},
+    Trainer trainer(rig.job, rig.planned, *rig.data, *rig.backend, {.expected_steps = warmup + steps},
                     folder.path());
-    trainer.run(1);
+    trainer.run(warmup);
     const int64_t before = scalescope::test::allocations_so_far();
     trainer.run(steps);
     EXPECT_EQ(scalescope::test::allocations_so_far(), before);
