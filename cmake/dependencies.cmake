@@ -15,6 +15,7 @@ endfunction()
 
 scalescope_find_library(external::isal isa-l/igzip_lib.h isal)
 scalescope_find_library(external::zstd zstd.h zstd)
+scalescope_find_library(external::turbojpeg turbojpeg.h turbojpeg)
 
 if(SCALESCOPE_ONEDNN)
   find_package(OpenMP REQUIRED COMPONENTS CXX)

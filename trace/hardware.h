@@ -38,6 +38,11 @@ struct Hardware {
   double host_shares_devices = 0;
   double host_memory_gbs = 20;  // Of a host task, such as an update, reads plus writes.
   double host_binning_ns = 20;  // To put one value into a histogram on the host.
+  /// What one loader thread takes for a pixel: to decode it from JPEG, to read it while resizing, and to
+  /// crop, flip and normalize it into the batch.
+  double host_decode_ns = 6;
+  double host_resize_ns = 1;
+  double host_augment_ns = 8;
 
   double copy_latency_us = 2;  // What an empty copy takes of its stream.
   double pinned_gbs = 0;

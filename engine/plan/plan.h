@@ -72,7 +72,16 @@ struct LoadBatch {
   int64_t first_sample = 0;
   int64_t samples = 0;
   std::vector<Span> inputs;  // One for each input of the model.
-  Span labels, step_values;
+  Span labels, step_values;  // One worker of a loader writes the step values.
+  int device = 0;            // That the samples are for.
+  int worker = 0;            // Of that device's loader.
+
+  /// The work on images beyond a copy, in pixels over all samples.
+  struct Pixels {
+    int64_t decoded = 0;
+    int64_t resized = 0;    // Those read.
+    int64_t augmented = 0;  // Those written.
+  } pixels;
 };
 
 /// Writes the summaries of all variables from host buffers, in the order of Model::parameters.

@@ -51,6 +51,8 @@ class StepPlanner {
       if (replica.penalty) workspace.readouts.penalties.push_back(replica.penalty);
     }
     const Replica& first = workspace.replicas.front();
+    workspace.readouts.logits = first.logits;
+    workspace.readouts.labels = first.labels;
     workspace.readouts.state.push_back(first.weights);
     if (first.running) workspace.readouts.state.push_back(first.running);
     for (size_t layer = 0; layer < model_.layers.size(); ++layer) {

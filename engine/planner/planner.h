@@ -12,6 +12,7 @@ struct Readouts {
   std::vector<Span> losses;     // They add up to the last step's mean cross entropy.
   std::vector<Span> penalties;  // They add up to the L2 terms that it computed.
   std::vector<Span> correct;    // They add up to the labels that it predicted (i32).
+  Span logits, labels;          // The first device's.
   /// What training changes: the weights, the first device's running statistics, and then each table's
   /// parts in row order. Laid end to end, they are the same for any placement.
   std::vector<Span> state;

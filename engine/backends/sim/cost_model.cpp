@@ -43,6 +43,13 @@ double binning_ns(const Hardware& hardware, const Op* op) {
   return histogram == nullptr ? 0 : static_cast<double>(histogram->x.count) * hardware.host_binning_ns;
 }
 
+double loading_ns(const Hardware& hardware, const LoadBatch* load) {
+  if (load == nullptr) return 0;
+  return static_cast<double>(load->pixels.decoded) * hardware.host_decode_ns +
+         static_cast<double>(load->pixels.resized) * hardware.host_resize_ns +
+         static_cast<double>(load->pixels.augmented) * hardware.host_augment_ns;
+}
+
 }  // namespace
 
 WorkCost cost_of_kernel(const Hardware& hardware, const Op& op) {
@@ -60,7 +67,8 @@ WorkCost cost_of_host_task(const Hardware& hardware, const HostTask& task) {
   const double by_value_ns = std::holds_alternative<WriteSummaries>(task.work)
                                  ? footprint.elements * hardware.host_binning_ns
                                  : binning_ns(hardware, std::get_if<Op>(&task.work));
-  return {footprint.name, std::max(bytes / hardware.host_memory_gbs, by_value_ns), bytes};
+  const double by_pixel_ns = loading_ns(hardware, std::get_if<LoadBatch>(&task.work));
+  return {footprint.name, std::max({bytes / hardware.host_memory_gbs, by_value_ns, by_pixel_ns}), bytes};
 }
 
 }  // namespace scalescope::engine
