@@ -53,10 +53,12 @@ engine::Job make_job(const Settings& settings, int devices) {
     if (option.starts_with(model_variable_prefix))
       variables[option.substr(model_variable_prefix.size())] = std::get<int64_t>(value);
   }
+  const auto replicas = settings.choice<engine::Replicas>("replicas");
+  const bool one_batch = settings.holds_global_batch() || replicas == engine::Replicas::first;
   return {
       .model = load_model(settings.text("model"), variables),
       .devices = devices,
-      .global_batch = settings.batch() * (settings.holds_global_batch() ? 1 : devices),
+      .global_batch = settings.batch() * (one_batch ? 1 : devices),
       .seed = static_cast<uint64_t>(settings.whole("seed")),
       .optimizer = settings.choice<engine::Optimizer>("optimizer"),
       .rate = static_cast<float>(settings.real("rate")),
@@ -71,6 +73,15 @@ engine::Job make_job(const Settings& settings, int devices) {
       .summary_every = settings.whole("summary_every"),
       .histograms = settings.choice<engine::Histograms>("histograms"),
       .background_summaries = settings.flag("background_summaries"),
+      .accumulate = settings.whole("accumulate"),
+      .loss_reduction = settings.choice<engine::LossReduction>("loss_reduction"),
+      .sync_batch_norm = settings.flag("sync_batch_norm"),
+      .read_loss_every = settings.whole("read_loss_every"),
+      .replicas = replicas,
+      .batch_skew = settings.real("batch_skew"),
+      .skewed_device = static_cast<int>(settings.whole("skewed_device")),
+      .reallocate = settings.flag("reallocate"),
+      .pinned_input = settings.flag("pinned_input"),
   };
 }
 

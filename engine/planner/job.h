@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "engine/model/model.h"
@@ -16,6 +17,14 @@ enum class TablePlacement : uint8_t { replicated, sharded, device, host };
 
 /// Where summaries' histograms are binned.
 enum class Histograms : uint8_t { off, host, device };
+
+/// Whose gradient an update follows. Replicas' gradients are always summed, so `replica_mean` gives as many
+/// times the mean's gradient as there are replicas.
+enum class LossReduction : uint8_t { mean, replica_mean, sum };
+
+/// Which devices a step is issued to. With `first`, device 0 trains on the whole global batch and the others
+/// only hold memory. With `serial`, one thread runs each replica to its end before it starts the next.
+enum class Replicas : uint8_t { all, first, serial };
 
 /// Everything that decides what a step does.
 struct Job {
@@ -44,6 +53,21 @@ struct Job {
   int64_t summary_every = 0;  // Steps; 0 is never.
   Histograms histograms = Histograms::host;
   bool background_summaries = false;
+
+  int64_t accumulate = 1;  // Micro-batches into which each device splits its share of a step.
+  LossReduction loss_reduction = LossReduction::mean;
+  bool sync_batch_norm = false;
+  int64_t read_loss_every = 0;  // Steps; 0 is never.
+  Replicas replicas = Replicas::all;
+  /// Device `skewed_device`, if the job has it, gets this many times the samples of each other one.
+  double batch_skew = 1;
+  int skewed_device = 0;
+  bool reallocate = false;  // Each step frees the activations and allocates them again.
+  bool pinned_input = true;
+
+  int training_devices() const { return replicas == Replicas::first ? 1 : devices; }
+  /// A batch whose activations fit one device, if the job's do.
+  int64_t micro_batch() const { return std::max<int64_t>(global_batch / training_devices() / accumulate, 1); }
 
   /// Without L2, which depends on what is being updated.
   UpdateRule update_rule() const {
