@@ -145,6 +145,10 @@ TraceInfo& TraceBuilder::info() {
 }
 
 NameId TraceBuilder::intern(std::string_view name) {
+  if (name.size() > max_name_bytes) {
+    throw InputError(fmt::format("the name {} is longer than the limit of {}", quote(name.substr(0, 40)),
+                                 format_bytes(max_name_bytes)));
+  }
   const auto [id, added] = state_->name_ids.intern(name);
   if (added) state_->trace.names_.emplace_back(name);
   return id;
@@ -165,6 +169,8 @@ TrackId TraceBuilder::add_track(Track track) {
   const auto [entry, added] = state_->track_ids.try_emplace({track.rank, track.kind, track.device, track.id},
                                                             static_cast<TrackId>(tracks.size()));
   if (added) {
+    if (tracks.size() == max_tracks)
+      throw InputError(fmt::format("a trace holds at most {} threads and streams", format_count(max_tracks)));
     tracks.push_back(std::move(track));
   } else if (!track.name.empty()) {
     tracks[entry->second].name = std::move(track.name);
@@ -220,6 +226,10 @@ void TraceBuilder::note(Defect defect, int64_t count) {
   state_->count(defect) += count;
 }
 
+void TraceBuilder::remark(std::string sentence) {
+  state_->trace.notes_.push_back(std::move(sentence));
+}
+
 void TraceBuilder::recount(Defect defect, int64_t count) {
   state_->count(defect) = count;
 }
@@ -251,6 +261,12 @@ std::vector<Rank> TraceBuilder::ranks() const {
   return ranks;
 }
 
+std::pair<int64_t, int64_t> TraceBuilder::extent_ns() const {
+  const SliceColumns& slices = state_->trace.slices_;
+  if (slices.size() == 0) return {0, 0};
+  return {std::ranges::min(slices.start_ns), std::ranges::max(slices.end_ns)};
+}
+
 void TraceBuilder::merge(TraceBuilder&& other) {
   const std::unique_ptr<State> from = std::move(other.state_);
   const Trace& added = from->trace;
@@ -259,6 +275,9 @@ void TraceBuilder::merge(TraceBuilder&& other) {
   for (const auto& [key, device] : from->devices) add_device(device);
   for (size_t defect = 0; defect < defect_count; ++defect)
     note(static_cast<Defect>(defect), added.defects()[defect]);
+  for (const std::string& sentence : added.notes()) {
+    if (std::ranges::count(state_->trace.notes_, sentence) == 0) remark(sentence);
+  }
 
   std::vector<NameId> name_ids;
   for (const std::string& name : added.names()) name_ids.push_back(intern(name));

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "trace/trace.h"
@@ -12,6 +14,9 @@ namespace scalescope {
 /// Times and clock offsets stay within this of zero (the year 2096), so that sums of two cannot overflow.
 inline constexpr int64_t max_time_ns = 4'000'000'000'000'000'000;
 inline constexpr SliceId max_slices = 1'000'000'000;
+/// The longest templated kernel names have a few thousand bytes.
+inline constexpr size_t max_name_bytes = 1'000'000;
+inline constexpr size_t max_tracks = 1'000'000;
 
 /// Collects records in any order, then sorts and links them. Not thread-safe.
 ///
@@ -25,6 +30,7 @@ class TraceBuilder {
   TraceBuilder& operator=(TraceBuilder&&) noexcept;
 
   TraceInfo& info();
+  /// This and the adding of tracks and slices throw InputError past the limits above.
   NameId intern(std::string_view name);
   /// Adding a rank or a device again replaces its description.
   void add_rank(Rank rank);
@@ -40,6 +46,8 @@ class TraceBuilder {
   void add_edge(const Edge& edge);
   void add_counter(const CounterSample& sample);
   void note(Defect defect, int64_t count = 1);
+  /// Adds a sentence to Trace::notes().
+  void remark(std::string sentence);
   /// Replaces the count, for a defect of the run as a whole, which its parts may each have noted.
   void recount(Defect defect, int64_t count);
 
@@ -48,6 +56,8 @@ class TraceBuilder {
   void assign_to(const Rank& rank, int64_t origin_ns);
   /// The ranks added so far, by themselves or by a device or a track, in order.
   std::vector<Rank> ranks() const;
+  /// From the first start to the last end of the slices so far, before clock offsets; {0, 0} with none.
+  std::pair<int64_t, int64_t> extent_ns() const;
   /// Moves in the records of other ranks.
   void merge(TraceBuilder&& other);
 

@@ -21,12 +21,15 @@ enum class Defect : uint8_t {
   dropped_records,
   truncated_file,
   skipped_file,
+  skipped_recording,
   guessed_rank,
   missing_rank,
   skipped_process,
   gpu_not_traced,
+  unaligned_clock,
   unmatched_collective,
   work_not_traced,
+  steps_inferred,
   steps_not_marked,
 };
 inline constexpr size_t defect_count = static_cast<size_t>(Defect::steps_not_marked) + 1;
@@ -51,13 +54,16 @@ inline constexpr std::array<DefectInfo, defect_count> defect_infos{{
     {"dropped_records", true, "the probe lost records"},
     {"truncated_file", true, "a file is cut off; everything before the cut was read"},
     {"skipped_file", false, "a JSON file in the folder is no trace and was left out"},
+    {"skipped_recording", false, "a file in the folder is from another recording and was left out"},
     {"guessed_rank", false, "a file does not state its rank; it was taken from the file's name or its GPU"},
     {"missing_rank", false, "a rank of the job has no trace; its time is extrapolated from the others"},
     {"skipped_process", false, "a recorded process trained or used a GPU, but is no rank of the run"},
     {"gpu_not_traced", true, "a process started CUDA, but CUPTI was missing or held by another tool"},
+    {"unaligned_clock", false, "no collectives tell how a rank's clock differs from the others'"},
     {"unmatched_collective", false, "a collective was not found on every recorded rank"},
     {"work_not_traced", true, "the probe was off, so only the end of each step was timed on the devices"},
-    {"steps_not_marked", false, "no steps are marked"},
+    {"steps_inferred", false, "no steps are marked; they were found from what repeats"},
+    {"steps_not_marked", false, "no steps are marked, and none were found"},
 }};
 
 constexpr const DefectInfo& info_of(Defect defect) {

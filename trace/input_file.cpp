@@ -14,13 +14,15 @@
 
 namespace scalescope {
 
-InputFile::InputFile(std::filesystem::path path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+InputFile::InputFile(std::filesystem::path path, Source source)
+    : path_(std::move(path)), source_(std::move(source)) {
+  if (source_) return;
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor_ < 0) fail();
 }
 
 InputFile::~InputFile() {
-  close(descriptor_);
+  if (!source_) close(descriptor_);
 }
 
 void InputFile::fail() const {
@@ -29,8 +31,8 @@ void InputFile::fail() const {
 }
 
 size_t InputFile::read(std::span<char> into) {
-  size_t filled = 0;
-  while (filled < into.size()) {
+  size_t filled = source_ ? source_(into) : 0;
+  while (!source_ && filled < into.size()) {
     const ssize_t count = ::read(descriptor_, into.data() + filled, into.size() - filled);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail();

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 
 namespace scalescope {
@@ -10,7 +11,11 @@ namespace scalescope {
 /// A file or a pipe, read once from front to back. Every failure is an InputError that names it.
 class InputFile {
  public:
-  explicit InputFile(std::filesystem::path path);
+  /// Fills its argument as read() does.
+  using Source = std::function<size_t(std::span<char>)>;
+
+  /// With a `source`, the bytes come from there, and the path only names them.
+  explicit InputFile(std::filesystem::path path, Source source = {});
   ~InputFile();
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
@@ -32,7 +37,8 @@ class InputFile {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  int descriptor_;
+  Source source_;
+  int descriptor_ = -1;
   int64_t position_ = 0;
   int64_t unpacked_bytes_ = 0;
 };

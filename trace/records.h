@@ -33,6 +33,8 @@ struct Rank {
   int32_t rank = 0;
   int64_t clock_offset_ns = 0;  // Already added to this rank's times in a finished trace.
   std::string origin;           // The file or host that it came from, for messages.
+  /// The part of the offset that align_clocks() found.
+  int64_t clock_correction_ns = 0;
 };
 
 /// A device that a rank holds, whether or not it ran anything.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "trace/builder.h"
+#include "trace/input_file.h"
 #include "trace/trace.h"
 
 namespace scalescope {
@@ -16,6 +17,8 @@ void write_scope(const Trace& trace, const std::filesystem::path& path);
 /// Reads a file that is cut off up to its last whole chunk, and notes truncated_file. Throws InputError
 /// for one that is corrupt or of a newer format.
 TraceBuilder read_scope(const std::filesystem::path& path);
+/// The same from bytes that the caller unpacks. `path` is for messages.
+TraceBuilder read_scope(const std::filesystem::path& path, InputFile::Source bytes);
 
 /// Whether a file that starts with these bytes, eight or more, claims to be ours.
 bool is_scope(std::string_view first_bytes);

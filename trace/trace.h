@@ -43,6 +43,8 @@ class Trace {
   /// Sorted by rank, device, name and time.
   std::span<const CounterSample> counters() const { return counters_; }
   const DefectCounts& defects() const { return defects_; }
+  /// Sentences for the report on what the importer chose or doubted. A .scope file does not keep them.
+  std::span<const std::string> notes() const { return notes_; }
 
   SliceId slice_count() const { return slices_.size(); }
   SliceRange slices_of(TrackId track) const {
@@ -74,6 +76,7 @@ class Trace {
 
  private:
   friend class TraceBuilder;
+  friend void align_clocks(Trace& trace);
 
   TraceInfo info_;
   std::vector<Rank> ranks_;
@@ -84,6 +87,7 @@ class Trace {
   std::vector<Edge> edges_;
   std::vector<CounterSample> counters_;
   DefectCounts defects_{};
+  std::vector<std::string> notes_;
 };
 
 }  // namespace scalescope

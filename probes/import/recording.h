@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "support/error.h"
 #include "trace/builder.h"
@@ -22,6 +23,10 @@ struct ProcessFacts {
   std::optional<int32_t> rank;
   std::optional<int64_t> origin_ns;  // To be added to its times.
   bool cut_off = false;
+  /// For a format that states no ranks, but whose recordings are known to be different processes: they are
+  /// numbered in the order of these two.
+  std::string host;
+  std::optional<int32_t> ordinal;
 };
 
 struct Recording {

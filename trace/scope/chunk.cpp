@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <zstd.h>
 
+#include <utility>
+
 #include "support/error.h"
 #include "support/text.h"
 #include "trace/scope/table.h"
@@ -66,8 +68,8 @@ std::string ChunkPacker::pack(std::string_view tag, std::string_view payload) {
   return chunk;
 }
 
-ChunkReader::ChunkReader(const std::filesystem::path& path)
-    : file_(path), context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
+ChunkReader::ChunkReader(const std::filesystem::path& path, InputFile::Source bytes)
+    : file_(path, std::move(bytes)), context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
   const std::string name = quote(path.native());
   if (!read_exactly(header_, signature.size()) || header_ != signature)
     throw InputError(fmt::format("{} is not a .scope file: it does not start with the signature", name));

@@ -43,7 +43,7 @@ struct Chunk {
 class ChunkReader {
  public:
   /// Throws InputError unless the file is ours, in a format that this version reads.
-  explicit ChunkReader(const std::filesystem::path& path);
+  explicit ChunkReader(const std::filesystem::path& path, InputFile::Source bytes = {});
 
   /// Empty at the end of the file, or of its whole chunks. Throws Corrupt.
   std::optional<Chunk> next();

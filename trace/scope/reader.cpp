@@ -146,7 +146,11 @@ bool is_scope(std::string_view first_bytes) {
 }
 
 TraceBuilder read_scope(const std::filesystem::path& path) {
-  scope::ChunkReader chunks(path);
+  return read_scope(path, {});
+}
+
+TraceBuilder read_scope(const std::filesystem::path& path, InputFile::Source bytes) {
+  scope::ChunkReader chunks(path, std::move(bytes));
   TraceBuilder builder;
   try {
     if (!scope::replay_chunks(chunks, builder)) builder.note(Defect::truncated_file);

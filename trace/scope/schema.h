@@ -53,7 +53,10 @@ inline constexpr auto columns_of<TraceInfo> =
 template <>
 inline constexpr size_t added_columns_of<TraceInfo> = 2;
 template <>
-inline constexpr auto columns_of<Rank> = std::tuple{&Rank::rank, &Rank::clock_offset_ns, &Rank::origin};
+inline constexpr auto columns_of<Rank> =
+    std::tuple{&Rank::rank, &Rank::clock_offset_ns, &Rank::origin, &Rank::clock_correction_ns};
+template <>
+inline constexpr size_t added_columns_of<Rank> = 1;
 template <>
 inline constexpr auto columns_of<Device> = std::tuple{&Device::rank,
                                                       &Device::index,
