@@ -8,22 +8,11 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "support/plain_text.h"
 #include "support/text.h"
 
 namespace scalescope {
 namespace {
-
-/// Outside ASCII, valid JSON has only strings and comments, so \u escapes carry everything else.
-std::string utf16_as_escaped_ascii(std::string_view bytes) {
-  const size_t high = bytes[0] == '\xFE' ? 0 : 1;
-  std::string text;
-  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    const unsigned unit = static_cast<unsigned char>(bytes[at + high]) * 256U +
-                          static_cast<unsigned char>(bytes[at + 1 - high]);
-    text += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04x}", unit);
-  }
-  return text;
-}
 
 /// The position of the last character of the string or comment that starts at `at`, or else `at`.
 size_t end_of_literal(std::string_view text, size_t at) {
@@ -49,8 +38,7 @@ void blank_trailing_commas(std::string& text) {
 }  // namespace
 
 Json parse_json(std::string_view bytes, std::string_view origin) {
-  const bool utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  std::string text = utf16 ? utf16_as_escaped_ascii(bytes) : std::string(bytes);
+  std::string text = plain::as_utf8(bytes);
   if (trim(text).empty()) throw InputError(fmt::format("{} is empty; expected JSON", printable(origin)));
   blank_trailing_commas(text);
 
