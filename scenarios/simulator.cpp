@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <iterator>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <utility>
 
 #include "engine/checker/checker.h"
+#include "engine/plan/graph_range.h"
 #include "engine/planner/planner.h"
 #include "scenarios/catalog.h"
 #include "scenarios/fit.h"
@@ -31,15 +33,19 @@ constexpr int64_t fewest_steps = 2;
 
 engine::Plan stand_in_plan(engine::Job job) {
   if (job.devices > stand_in_devices) {
-    job.global_batch = std::max<int64_t>(job.global_batch / job.devices, 1) * stand_in_devices;
+    const int64_t each = std::max<int64_t>(job.global_batch / job.training_devices(), 1);
     job.devices = stand_in_devices;
+    job.global_batch = each * job.training_devices();
+    job.batch_skew = 1;  // It changes sizes, and no command.
   }
   return engine::plan_job(job).plan;
 }
 
-/// Whole periods of the summaries, so that they take their true share of the mean step.
+/// Whole periods of the summaries and the reads of the loss, so that they take their true share of the mean
+/// step.
 int64_t steps_worth_simulating(const Settings& settings, double commands_per_step) {
-  const int64_t period = std::max<int64_t>(settings.whole("summary_every"), 1);
+  const int64_t period = std::lcm(std::max<int64_t>(settings.whole("summary_every"), 1),
+                                  std::max<int64_t>(settings.whole("read_loss_every"), 1));
   const int64_t steps = std::max(fewest_steps, std::lround(commands_worth_simulating / commands_per_step));
   return std::min(settings.whole("steps"), (steps + period - 1) / period * period);
 }
@@ -118,6 +124,7 @@ void Simulator::prepare(Point& point, bool keep_steps) {
   const engine::Plan stand_in = stand_in_plan(make_job(settings, devices));
   if (const auto violation = engine::check_plan(stand_in))
     throw RunError("the plan is unsafe, which is a bug in scalescope: " + violation->message);
+  if (settings.flag("graph")) engine::graph_range(stand_in, 0);  // For its refusal.
   const double copies = static_cast<double>(devices) / stand_in.devices;
   if (!keep_steps) cut_steps(point, copies * engine::commands_per_step(stand_in));
   const engine::SimulatedSteps steps = steps_of(settings);
@@ -140,9 +147,11 @@ void Simulator::anchor_on(const Settings& settings) {
   constexpr int most_rounds = 40;
   const engine::Plan plan = engine::plan_job(make_job(settings, 1)).plan;
   const double wanted_ns = static_cast<double>(plan.global_batch) / *anchor_ * 1e9;
+  engine::SimulatedMachine healthy = machine_;
+  healthy.hardware.slow_device_factor = 1;
   const auto excess_ns = [&](double scale) {
-    machine_.kernel_scale = scale;
-    return engine::simulate_step_ns(plan, machine_, steps_of(settings)) - wanted_ns;
+    healthy.kernel_scale = machine_.kernel_scale = scale;
+    return engine::simulate_step_ns(plan, healthy, steps_of(settings)) - wanted_ns;
   };
   std::pair low{0.0, excess_ns(0)};
   if (low.second >= 0) {
@@ -178,7 +187,7 @@ std::string Simulator::machine_note(int devices) const {
 }
 
 engine::SimulatedSteps Simulator::steps_of(const Settings& settings) const {
-  return {settings.whole("warmup_steps"), settings.whole("steps"), stop_};
+  return {settings.whole("warmup_steps"), settings.whole("steps"), stop_, settings.flag("graph")};
 }
 
 Trace Simulator::run(const Point& point) const {

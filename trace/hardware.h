@@ -30,6 +30,11 @@ struct Hardware {
   /// on power or cooling.
   double shared_slowdown = 0;
 
+  /// The kernels of device `slow_device` take this many times as long, as when it alone is throttled.
+  double slow_device_factor = 1;
+  double slow_device = 0;
+
+  double allocation_us = 100;    // What allocating or freeing a device's buffer takes of the host thread.
   double kernel_us = 1.5;        // What an empty kernel takes of its stream, in a queue of them.
   double issue_us = 4;           // What one call takes of the host thread.
   double launch_latency_us = 3;  // From the end of the call to the start of the work on an idle device.

@@ -53,6 +53,67 @@ SCALESCOPE_ELEMENTWISE float softmax_gradient(const SoftmaxRow& row, float logit
   return expf(logit - row.largest) / row.sum - (is_label ? 1.0F : 0.0F);
 }
 
+/// Half the square near zero, and the distance itself beyond 1, so that a far box does not swamp the rest.
+SCALESCOPE_ELEMENTWISE float smooth_l1_loss(float error) {
+  return fabsf(error) < 1 ? error * error / 2 : fabsf(error) - 0.5F;
+}
+
+/// The box part of one anchor's loss. `doffsets` may be null.
+SCALESCOPE_ELEMENTWISE float box_loss(const float* offsets, const float* truth, bool matched, float weight,
+                                      float* doffsets) {
+  float loss = 0;
+  for (int i = 0; i < box_offsets; ++i) {
+    const float error = matched ? offsets[i] - truth[i] : 0;
+    loss += smooth_l1_loss(error);
+    if (doffsets != nullptr) doffsets[i] = weight * activate(Activation::hard_tanh, error);
+  }
+  return loss;
+}
+
+/// How a loss's logits and labels divide into predictions.
+struct Predictions {
+  int64_t count;
+  int32_t labels;  // Of each, like the two below.
+  int32_t logits;
+  int32_t classes;  // The first of the logits.
+};
+inline Predictions predictions_of(LossKind kind, const Span& logits, const Span& labels) {
+  const bool boxes = kind == LossKind::detection;
+  const int64_t count = labels.count / (boxes ? anchor_label_count : 1);
+  return {count, static_cast<int32_t>(labels.count / count), static_cast<int32_t>(logits.count / count),
+          static_cast<int32_t>(logits.count / count - (boxes ? box_offsets : 0))};
+}
+
+/// Finishes one channel's statistics from the sums of all devices, for SyncBatchNormForward.
+struct SharedMoments {
+  int64_t channels;
+  float rows;
+  float epsilon;
+  float momentum;
+  const float* sums;
+  float* running;
+  float* saved;
+
+  SCALESCOPE_ELEMENTWISE void operator()(int64_t channel) const {
+    const int64_t second = channels + channel;
+    const float distance = sums[channel] / rows;
+    const float variance = fmaxf(sums[second] / rows - distance * distance, 0);
+    saved[channel] = running[channel] + distance;
+    saved[second] = 1 / sqrtf(variance + epsilon);
+    running[channel] += momentum * distance;
+    running[second] += momentum * (variance * rows / fmaxf(rows - 1, 1) - running[second]);
+  }
+};
+inline SharedMoments shared_moments(const SyncBatchNormForward& op, const MemoryView& memory) {
+  return {op.scale.count,
+          static_cast<float>(op.rows),
+          op.epsilon,
+          op.momentum,
+          memory.floats(op.sums),
+          memory.floats(op.running),
+          memory.floats(op.saved)};
+}
+
 /// An update rule with one step's values folded in, so that an element costs at most one division.
 class Stepper {
  public:

@@ -45,7 +45,7 @@ struct SessionOptions {
 /// A run that ignored them would be labelled with what it did not do.
 inline void refuse_cuda_options(const SessionOptions& options) {
   if (options.precision != Precision::fp32) throw InputError("precision=tf32 needs the cuda back end");
-  if (options.graph) throw InputError("graph=true needs the cuda back end");
+  if (options.graph) throw InputError("graph=true needs the cuda back end, or sim");
 }
 
 /// One plan being executed. If anything fails, on any thread, the call in hand throws RunError naming

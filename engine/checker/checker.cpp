@@ -155,6 +155,7 @@ class Execution {
             },
             [&](const Synchronize& call) { done = observe(clock, use_event(thread, call.event, false)); },
             [&](const Allocate& allocate) { this->allocate(thread, allocate.buffer); },
+            [&](const Free& call) { done = release(thread, call.buffer); },
             [&](const HostTask& task) { touch(thread, footprint_of(task), item.iteration); },
             [&](const Signal& signal) { tokens_[signal.semaphore].push_back(clock); },
             [&](const Await& await) { done = take_token(clock, tokens_[await.semaphore]); },
@@ -252,6 +253,21 @@ class Execution {
     const Buffer& buffer = plan_.buffers[id];
     for (int slot = 0; slot < buffer.slots; ++slot)
       touch(thread, {"its allocation", {}, {{id, 0, buffer.count}}}, slot);
+  }
+
+  /// False while the buffer's device has work queued.
+  bool release(size_t thread, BufferId id) {
+    const Buffer& buffer = plan_.buffers[id];
+    for (size_t stream = 0; stream < plan_.streams.size(); ++stream) {
+      if (plan_.streams[stream].device != buffer.device) continue;
+      const Agent& agent = agents_[first_stream_ + stream];
+      if (!agent.pending.empty()) return false;
+      join_clock(agents_[thread].clock, agent.clock);
+    }
+    for (int slot = 0; slot < buffer.slots; ++slot)
+      touch(thread, {"a free", {}, {{id, 0, buffer.count}}}, slot);
+    allocated_[id] = false;
+    return true;
   }
 
   void touch(size_t agent, const Footprint& footprint, int64_t iteration) {

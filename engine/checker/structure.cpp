@@ -75,6 +75,12 @@ class StructureChecker {
   void operator()(const Allocate& allocate) {
     require(allocate.buffer < plan_.buffers.size(), "no such buffer");
   }
+  void operator()(const Free& call) {
+    if (!require(call.buffer < plan_.buffers.size(), "no such buffer")) return;
+    const Buffer& freed = plan_.buffers[call.buffer];
+    if (require(freed.memory == Memory::device, "only a device's buffer can be freed"))
+      check_driven(freed.device);
+  }
   void operator()(const Signal& signal) { claim(signallers_, signal.semaphore); }
   void operator()(const Await& await) { claim(awaiters_, await.semaphore); }
   void operator()(const BeginRange& /*range*/) { ++open_ranges_; }
@@ -114,12 +120,15 @@ class StructureChecker {
 
   int device_of(StreamId stream) {
     if (!require(stream < plan_.streams.size(), "no such stream")) return 0;
-    const int device = plan_.streams[stream].device;
+    check_driven(plan_.streams[stream].device);
+    return plan_.streams[stream].device;
+  }
+
+  void check_driven(int device) {
     if (agent_ >= plan_.threads.size() || std::ranges::count(plan_.threads[agent_].devices, device) == 0) {
       report(Flaw::wrong_device,
              fmt::format("a thread queues work on device {}, which it does not drive", device));
     }
-    return device;
   }
 
   void check_location(std::string_view work, const Span& span, int device) {

@@ -1,4 +1,4 @@
 scalescope_library(data
-  SOURCES idx.cpp synthetic.cpp
+  SOURCES boxes.cpp idx.cpp synthetic.cpp
   PUBLIC scalescope_model
   PRIVATE scalescope_import)

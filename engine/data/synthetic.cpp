@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/data/boxes.h"
 #include "engine/data/dataset.h"
 #include "engine/plan/random.h"
 
@@ -72,6 +73,10 @@ class SyntheticData final : public Dataset {
     for (int64_t sample = 0; sample < samples; ++sample) {
       const uint64_t sample_seed = random_bits(split_seed, static_cast<uint64_t>(sample));
       const std::span labels = field(sample, model.input_count);
+      if (model.loss == LossKind::detection) {
+        draw_boxes(model, random_bits(~seed, 2), sample_seed, field(sample, 0), labels);
+        continue;
+      }
       make_labels(model, sample_seed, labels);
       for (size_t input = 0; input < model.input_count; ++input) {
         make_input(model, model.layers[input], labels, random_bits(~seed, 2 + input),

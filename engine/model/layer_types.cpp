@@ -83,12 +83,25 @@ void read_window(Draft& draft, bool stride_follows_kernel) {
   }
 }
 
-void read_conv(Draft& draft) {
+void convolve(Draft& draft, int64_t filters) {
   read_window(draft, false);
-  slide(draft, draft.fields.size("filters"));
+  slide(draft, filters);
   const Window& window = draft.layer.window;
   draft.add_weights(window.filters, draft.fields.product("a filter", {window.height.kernel,
                                                                       window.width.kernel, window.channels}));
+}
+
+void read_conv(Draft& draft) {
+  convolve(draft, draft.fields.size("filters"));
+}
+
+int64_t outputs_per_anchor(const Fields& fields) {
+  return fields.size("classes") + 1 + box_offsets;
+}
+
+void read_box_head(Draft& draft) {
+  const Fields& fields = draft.fields;
+  convolve(draft, fields.product("its filters", {fields.size("anchors"), outputs_per_anchor(fields)}));
 }
 
 template <Pooling Kind>
@@ -145,6 +158,11 @@ void read_concat(Draft& draft) {
   }
 }
 
+/// A concat of its input and zeros.
+void read_pad_channels(Draft& draft) {
+  draft.layer.shape.channels += draft.fields.size("channels");
+}
+
 void read_add(Draft& draft) {
   for (const size_t input : draft.layer.inputs) {
     if (draft.model.layers[input].shape != draft.layer.shape) {
@@ -170,6 +188,21 @@ void read_l2(Draft& draft) {
   draft.layer.coefficient = static_cast<float>(coefficient);
 }
 
+void read_anchors(Draft& draft) {
+  const int64_t each = outputs_per_anchor(draft.fields);
+  draft.layer.shape = {.width = 0, .channels = each};
+  for (const size_t input : draft.layer.inputs) {
+    const Layer& head = draft.model.layers[input];
+    if (head.shape.channels % each != 0) {
+      draft.fields.fail(
+          fmt::format("shape mismatch: {} has {} channels, and each anchor takes {}: its classes, "
+                      "the background and {} offsets",
+                      quote(head.name), head.shape.channels, each, box_offsets));
+    }
+    draft.layer.shape.width += head.shape.elements() / each;
+  }
+}
+
 struct LayerType {
   std::string name;
   LayerKind kind;
@@ -191,10 +224,16 @@ const std::vector<LayerType>& layer_types() {
       {"global_average_pool", pool, read_global_pool},
       {"upsample", upsample, read_upsample, {"factor"}},
       {"concat", concat, read_concat},
+      {"pad_channels", concat, read_pad_channels, {"channels"}},
       {"add", add, read_add},
       {"flatten", flatten, read_flatten},
       {"embedding", embedding, read_embedding, {"rows", "width"}},
       {"l2", l2, read_l2, {"coefficient"}},
+      {"box_head",
+       conv,
+       read_box_head,
+       {"anchors", "classes", "kernel", "stride", "padding", "dilation", "bias"}},
+      {"anchors", anchors, read_anchors, {"classes"}},
   };
   return types;
 }
@@ -210,8 +249,8 @@ const LayerType& type_of(const Fields& fields) {
 
 void check_inputs(const Model& model, const Fields& fields, const LayerType& type,
                   const std::vector<size_t>& inputs) {
-  const bool joins = type.kind == LayerKind::concat || type.kind == LayerKind::add;
-  if (joins != (inputs.size() > 1)) {
+  const bool joins = type.name == "concat" || type.name == "add";
+  if (type.kind != LayerKind::anchors && joins != (inputs.size() > 1)) {
     fields.fail(fmt::format("{} takes {} in 'from', not {}", type.name,
                             joins ? "two or more inputs" : "one input", inputs.size()));
   }

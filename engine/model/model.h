@@ -36,6 +36,7 @@ enum class LayerKind : uint8_t {
   flatten,
   embedding,
   l2,
+  anchors,
 };
 
 /// A stretch of the model's one flat array of weights, or of running statistics.
@@ -87,9 +88,17 @@ struct Model {
   int64_t running_count = 0;
 
   const Shape& output() const { return layers.back().shape; }
-  int64_t classes() const { return loss == LossKind::softmax ? output().channels : 2; }
+  /// A detector's count the background.
+  int64_t classes() const {
+    if (loss == LossKind::binary) return 2;
+    return output().channels - (loss == LossKind::detection ? box_offsets : 0);
+  }
+  /// What the loss and the accuracy are means over: one for each pixel, output or anchor.
+  int64_t predictions_per_sample() const {
+    return loss == LossKind::binary ? output().elements() : output().pixels();
+  }
   int64_t labels_per_sample() const {
-    return loss == LossKind::softmax ? output().pixels() : output().elements();
+    return predictions_per_sample() * (loss == LossKind::detection ? anchor_label_count : 1);
   }
 
   /// Everything that trains, tables included.

@@ -149,15 +149,24 @@ class ModelReader {
 
   void read_loss() {
     const std::string loss = to_lower(trim(file_.text("loss")));
-    if (loss != "softmax" && loss != "binary")
-      file_.fail(unknown_choice("loss", loss, {"softmax", "binary"}));
-    model_.loss = loss == "softmax" ? LossKind::softmax : LossKind::binary;
+    const std::vector<std::string> names{"softmax", "binary", "detection"};
+    const auto found = std::ranges::find(names, loss);
+    if (found == names.end()) file_.fail(unknown_choice("loss", loss, names));
+    model_.loss = static_cast<LossKind>(found - names.begin());
+    if (model_.loss == LossKind::detection) check_detector();
     if (model_.classes() < 2) {
       file_.fail(
           fmt::format("shape mismatch: softmax needs two or more classes, and the last layer gives {}; "
                       "for one output the loss is 'binary'",
                       to_string(model_.output())));
     }
+  }
+
+  void check_detector() const {
+    if (model_.layers.back().kind != LayerKind::anchors)
+      file_.fail("the loss 'detection' needs an 'anchors' layer at the end");
+    if (model_.input_count != 1 || model_.layers.front().shape.pixels() == 1)
+      file_.fail("the loss 'detection' needs one input, which is an image");
   }
 
   void check_everything_is_used(size_t output) {

@@ -1,3 +1,4 @@
 scalescope_library(plan
-  SOURCES footprint.cpp
-  PUBLIC scalescope_trace)
+  SOURCES footprint.cpp graph_range.cpp
+  PUBLIC scalescope_trace
+  PRIVATE fmt::fmt)

@@ -73,6 +73,21 @@ Footprint declare(const BatchNormBackward& op) {
   return touching("batch_norm_backward", {op.x, op.dy, op.scale, op.saved}, {op.dx, op.dscale, op.dshift},
                   times(10, op.x));
 }
+Footprint declare(const BatchNormSums& op) {
+  return touching("batch_norm_sums", {op.x, op.running}, {op.sums}, times(4, op.x));
+}
+Footprint declare(const SyncBatchNormForward& op) {
+  return touching("sync_batch_norm_forward", {op.x, op.sums, op.scale, op.shift, op.running},
+                  {op.y, op.saved, op.running}, times(4, op.x));
+}
+Footprint declare(const BatchNormGradientSums& op) {
+  return touching("batch_norm_gradient_sums", {op.x, op.dy, op.saved}, {op.sums, op.dscale, op.dshift},
+                  times(4, op.x));
+}
+Footprint declare(const SyncBatchNormBackward& op) {
+  return touching("sync_batch_norm_backward", {op.x, op.dy, op.sums, op.scale, op.saved}, {op.dx},
+                  times(6, op.x));
+}
 Footprint declare(const ActivationForward& op) {
   constexpr std::array names{"relu_forward", "hard_tanh_forward", "sigmoid_forward"};
   return touching(names[static_cast<size_t>(op.function)], {op.x}, {op.y}, times(1, op.x));
@@ -114,6 +129,9 @@ Footprint declare(const RandomFill& op) {
 }
 Footprint declare(const CrossEntropy& op) {
   return touching("cross_entropy", {op.logits, op.labels}, {op.loss, op.dlogits}, times(5, op.logits));
+}
+Footprint declare(const DetectionLoss& op) {
+  return touching("detection_loss", {op.logits, op.labels}, {op.loss, op.dlogits}, times(5, op.logits));
 }
 Footprint declare(const CountCorrect& op) {
   return touching("count_correct", {op.logits, op.labels}, {op.correct}, times(1, op.logits));

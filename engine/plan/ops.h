@@ -87,6 +87,30 @@ struct BatchNormBackward {
   Span x, dy, scale, saved, dx, dscale, dshift;
 };
 
+/// Batch norm over several devices, in four parts. Between the first two and between the last two, the plan
+/// adds up `sums` (twice the channels) over the devices. `rows` counts the rows of them all.
+///
+/// sums = those of x - m, then of (x - m)^2, with m the running mean: all devices know it, and it is near
+/// enough to the batch's that the variance keeps its precision.
+struct BatchNormSums {
+  Span x, running, sums;
+};
+/// As BatchNormForward in training. `saved` is the means, then the inverse deviations.
+struct SyncBatchNormForward {
+  float epsilon = 1e-5F;
+  float momentum = 0.1F;
+  int64_t rows = 1;
+  Span x, sums, scale, shift, running, saved, y;
+};
+/// dscale and dshift are this device's part of the gradients. `sums` is a copy of both, in that order.
+struct BatchNormGradientSums {
+  Span x, dy, saved, sums, dscale, dshift;
+};
+struct SyncBatchNormBackward {
+  int64_t rows = 1;
+  Span x, dy, sums, scale, saved, dx;
+};
+
 enum class Activation : uint8_t { relu, hard_tanh, sigmoid };
 struct ActivationForward {
   Activation function = Activation::relu;
@@ -168,7 +192,8 @@ struct RandomFill {
 
 /// Cross entropy from logits and i32 labels. With `softmax`, logits are [labels.count, classes], where a
 /// row is a sample or a pixel. With `binary`, each logit has its own label, 0 or 1.
-enum class LossKind : uint8_t { softmax, binary };
+/// `detection` is DetectionLoss's layout, which of these two only CountCorrect takes.
+enum class LossKind : uint8_t { softmax, binary, detection };
 
 /// loss[0] = weight * the sum over labels. dlogits, its gradient, is optional.
 struct CrossEntropy {
@@ -180,6 +205,18 @@ struct CrossEntropy {
 struct CountCorrect {
   LossKind kind = LossKind::softmax;
   Span logits, labels, correct;
+};
+
+/// An anchor has logits for its classes and then a box's offsets. Its label is the class, 0 for background,
+/// and then the bits of the true offsets, which are floats.
+inline constexpr int64_t box_offsets = 4;
+inline constexpr int64_t anchor_label_count = 1 + box_offsets;
+
+/// As CrossEntropy with `softmax` over each anchor's classes, plus the smooth L1 distance of the offsets
+/// wherever the class is not background.
+struct DetectionLoss {
+  float weight = 1;
+  Span logits, labels, loss, dlogits;
 };
 
 enum class OptimizerKind : uint8_t { sgd, adam };
@@ -256,6 +293,7 @@ using Op = std::variant<ConvForward, ConvBackwardData, ConvBackwardWeights, Dens
                         DenseBackwardWeights, BatchNormForward, BatchNormBackward, ActivationForward,
                         ActivationBackward, PoolForward, PoolBackward, UpsampleForward, UpsampleBackward,
                         CopyColumns, Axpby, Add, SumSquares, Fill, RandomFill, CrossEntropy, CountCorrect,
-                        Update, LookupRows, UpdateRows, Statistics, Histogram>;
+                        Update, LookupRows, UpdateRows, Statistics, Histogram, BatchNormSums,
+                        SyncBatchNormForward, BatchNormGradientSums, SyncBatchNormBackward, DetectionLoss>;
 
 }  // namespace scalescope::engine

@@ -67,6 +67,12 @@ struct Allocate {
   BufferId buffer = 0;
 };
 
+/// Blocks the thread until a buffer's device has done all its queued work, as cudaFree does, and releases
+/// the buffer. If it is allocated again, it may move and may hold anything.
+struct Free {
+  BufferId buffer = 0;
+};
+
 /// Fills host buffers with a part of the global batch numbered MemoryView::iteration().
 struct LoadBatch {
   int64_t first_sample = 0;
@@ -110,8 +116,8 @@ struct BeginRange {
 };
 struct EndRange {};
 
-using Command = std::variant<Launch, Copy, Record, Wait, Collective, Synchronize, Allocate, HostTask, Signal,
-                             Await, BeginRange, EndRange>;
+using Command = std::variant<Launch, Copy, Record, Wait, Collective, Synchronize, Allocate, Free, HostTask,
+                             Signal, Await, BeginRange, EndRange>;
 using Commands = std::vector<Command>;
 
 /// Only one thread queues work on a stream.

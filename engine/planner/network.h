@@ -1,16 +1,29 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "engine/planner/workspace.h"
 
 namespace scalescope::engine {
 
+/// A run of operations. All replicas have the same stages, so a thread can issue theirs in turn.
+struct Stage {
+  std::vector<Op> ops;
+  Span shared;  // After them, this is to be summed over the replicas, if it is given.
+  /// After them, the gradients of the weights from this offset on are final for the step.
+  std::optional<int64_t> final_from;
+};
+
+struct MicroBatch {
+  std::vector<Stage> forward;  // Up to the loss.
+  std::vector<Stage> backward;
+};
+
 /// The model's arithmetic on one replica, which is the same under every strategy.
 struct Network {
-  std::vector<Op> forward;  // Up to the loss.
-  /// By layer, to be run from the last to the first. After a layer's, its weights' gradients are final.
-  std::vector<std::vector<Op>> backward;
+  std::vector<MicroBatch> micro_batches;
+  std::vector<BufferId> activations;  // Nothing in these outlives a step.
 
   /// By layer, for embeddings only: the rows that forward expects to find, and their gradients after
   /// backward. Both are sized for Workspace::most_samples().

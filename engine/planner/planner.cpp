@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 #include "engine/model/fields.h"
 #include "engine/planner/embedding.h"
+#include "engine/planner/faults.h"
 #include "engine/planner/strategy.h"
 #include "engine/planner/summaries.h"
 #include "support/error.h"
@@ -21,7 +24,18 @@ void check_batch(const Job& job) {
                     "more, or at most {0} device{2}",
                     job.global_batch, job.devices, job.global_batch == 1 ? "" : "s"));
   }
-  const int64_t samples = share_of(job.global_batch, job.devices, 0).count;
+  int64_t samples = 0;
+  int64_t fewest = job.global_batch;
+  for (int device = 0; device < job.devices; ++device) {
+    samples = std::max(samples, samples_of(job, device).count);
+    fewest = std::min(fewest, samples_of(job, device).count);
+  }
+  if (fewest < job.accumulate) {
+    throw InputError(
+        fmt::format("a device's batch of {0} cannot be split into {1} micro-batches; use a larger batch, or "
+                    "accumulate={0} at most",
+                    fewest, job.accumulate));
+  }
   for (const Layer& layer : job.model.layers) {
     if (samples <= max_size / layer.shape.elements()) continue;
     throw InputError(
@@ -30,6 +44,23 @@ void check_batch(const Job& job) {
                     format_count(samples), quote(layer.name), format_count(max_size),
                     format_count(max_size / layer.shape.elements())));
   }
+}
+
+void check_replicas(const Job& job) {
+  if (job.replicas == Replicas::serial && job.sync_batch_norm && job.devices > 1 &&
+      job.model.running_count > 0)
+    throw InputError(
+        "sync_batch_norm needs all replicas to run at once, so it cannot go with replicas=serial");
+}
+
+/// Evaluation has no use for what changes only gradients or time.
+Job for_evaluation(Job job) {
+  job.accumulate = 1;
+  job.loss_reduction = LossReduction::mean;
+  job.replicas = Replicas::all;
+  job.read_loss_every = job.summary_every = 0;
+  job.sync_batch_norm = job.reallocate = false;
+  return job;
 }
 
 std::unique_ptr<Strategy> make_strategy(Workspace& workspace, const InputPipeline& input) {
@@ -63,10 +94,17 @@ class StepPlanner {
 
   void plan() {
     workspace_.begin_phase("step", 1);
+    if (workspace_.job.reallocate) reallocate_activations(workspace_, networks_);
     input_.begin_step();
-    forward();
+    if (serial()) {
+      for (const Replica& replica : workspace_.replicas) {
+        run_passes({&replica, 1});
+        workspace_.drain(replica);
+      }
+    } else {
+      run_passes(workspace_.replicas);
+    }
     if (workspace_.job.training) {
-      backward();
       aggregate();
       update();
     }
@@ -75,32 +113,53 @@ class StepPlanner {
   }
 
  private:
-  // The replicas take turns, so that a thread that drives several starts them all at once.
-  void forward() {
-    const RangeScope range(workspace_, "forward");
-    strategy_->before_forward();
-    for (Embedding& embedding : embeddings_) embedding.look_up();
-    for (size_t op = 0; op < networks_.front().forward.size(); ++op) {
-      for (size_t device = 0; device < networks_.size(); ++device) {
-        workspace_.run(workspace_.replicas[device], networks_[device].forward[op]);
+  using Pass = std::vector<Stage> MicroBatch::*;
+
+  bool serial() const { return workspace_.job.replicas == Replicas::serial; }
+
+  void run_passes(std::span<const Replica> replicas) {
+    for (size_t part = 0; part < networks_.front().micro_batches.size(); ++part) {
+      {
+        const RangeScope range(workspace_, "forward");
+        if (part == 0 && replicas.front().device == 0) {
+          strategy_->before_forward();
+          for (Embedding& embedding : embeddings_) embedding.look_up();
+        }
+        run_pass(replicas, part, &MicroBatch::forward);
       }
+      const RangeScope range(workspace_, "backward");
+      run_pass(replicas, part, &MicroBatch::backward);
     }
   }
 
-  void backward() {
-    const RangeScope range(workspace_, "backward");
-    for (size_t layer = model_.layers.size(); layer-- > 0;) {
-      for (size_t device = 0; device < networks_.size(); ++device) {
-        for (const Op& op : networks_[device].backward[layer])
-          workspace_.run(workspace_.replicas[device], op);
+  // The replicas take turns, so that a thread that drives several starts them all at once.
+  void run_pass(std::span<const Replica> replicas, size_t part, Pass pass) {
+    const std::vector<Stage>& first = networks_.front().micro_batches[part].*pass;
+    for (size_t index = 0; index < first.size(); ++index) {
+      std::vector<Span> shared;
+      for (const Replica& replica : replicas) {
+        const Stage& stage =
+            (networks_[static_cast<size_t>(replica.device)].micro_batches[part].*pass)[index];
+        for (const Op& op : stage.ops) workspace_.run(replica, op);
+        if (stage.shared) shared.push_back(stage.shared);
       }
-      const Extent& weights = model_.layers[layer].weights;
-      if (weights.count > 0) strategy_->gradients_ready(weights.offset);
+      if (!shared.empty()) {
+        workspace_.start_collective(CollectiveKind::all_reduce, shared, shared);
+        workspace_.await_collectives();
+      }
+      if (!serial()) offer_gradients(first[index]);
     }
+  }
+
+  void offer_gradients(const Stage& stage) {
+    if (stage.final_from) strategy_->gradients_ready(*stage.final_from);
   }
 
   void aggregate() {
     const RangeScope range(workspace_, "aggregate");
+    if (serial()) {
+      for (const Stage& stage : networks_.front().micro_batches.back().backward) offer_gradients(stage);
+    }
     for (Embedding& embedding : embeddings_) embedding.gather_gradients();
     strategy_->aggregate();
   }
@@ -119,14 +178,26 @@ class StepPlanner {
   std::vector<Embedding> embeddings_;
 };
 
+PlannedJob plan_on_all_devices(const Job& job) {
+  check_batch(job);
+  check_replicas(job);
+  Workspace workspace(job);
+  StepPlanner(workspace).plan();
+  if (job.read_loss_every > 0) plan_loss_reads(workspace);
+  if (job.summary_every > 0) plan_summaries(workspace);
+  return {std::move(workspace.plan), std::move(workspace.readouts)};
+}
+
 }  // namespace
 
 PlannedJob plan_job(const Job& job) {
-  check_batch(job);
-  Workspace workspace(job);
-  StepPlanner(workspace).plan();
-  if (job.training && job.summary_every > 0) plan_summaries(workspace);
-  return {std::move(workspace.plan), std::move(workspace.readouts)};
+  if (!job.training) return plan_on_all_devices(for_evaluation(job));
+  if (job.replicas != Replicas::first) return plan_on_all_devices(job);
+  Job alone = job;
+  alone.devices = 1;
+  PlannedJob planned = plan_on_all_devices(alone);
+  add_idle_devices(planned.plan, job.devices);
+  return planned;
 }
 
 }  // namespace scalescope::engine

@@ -13,6 +13,7 @@ struct Readouts {
   std::vector<Span> penalties;  // They add up to the L2 terms that it computed.
   std::vector<Span> correct;    // They add up to the labels that it predicted (i32).
   Span logits, labels;          // The first device's.
+  Span read_loss;  // On the host: the mean cross entropy as of the last read, if the job reads it.
   /// What training changes: the weights, the first device's running statistics, and then each table's
   /// parts in row order. Laid end to end, they are the same for any placement.
   std::vector<Span> state;

@@ -1,6 +1,7 @@
 #include "engine/planner/workspace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "engine/plan/footprint.h"
@@ -17,7 +18,8 @@ Command work_at(const Place& place, const Op& op) {
 /// with towers. Otherwise each device has its thread, as under DistributedDataParallel.
 bool thread_per_device(const Job& job) {
   const bool has_table = job.model.parameter_count() > job.model.weight_count;
-  return job.aggregation == Aggregation::allreduce && (!has_table || job.tables != TablePlacement::host);
+  return job.aggregation == Aggregation::allreduce && job.replicas != Replicas::serial &&
+         (!has_table || job.tables != TablePlacement::host);
 }
 
 }  // namespace
@@ -29,7 +31,8 @@ Workspace::Workspace(const Job& planned_job) : job(planned_job) {
   plan.prologue.resize(plan.threads.size());
   for (int device = 0; device < job.devices; ++device) {
     const size_t thread = static_cast<size_t>(device) % plan.threads.size();
-    const Extent share = share_of(job.global_batch, job.devices, device);
+    const Extent share = samples_of(job, device);
+    most_samples_ = std::max(most_samples_, share.count);
     plan.threads[thread].devices.push_back(device);
     replicas.push_back({{device, thread, add_stream("compute", device)}, share.offset, share.count});
     if (job.devices > 1) replicas.back().comm = add_stream("comm", device);
@@ -130,6 +133,18 @@ Extent share_of(int64_t total, int parts, int part) {
   const int64_t remainder = total % parts;
   return {total / parts * part + std::min<int64_t>(part, remainder),
           total / parts + (part < remainder ? 1 : 0)};
+}
+
+Extent samples_of(const Job& job, int device) {
+  const int others = job.devices - 1;
+  if (job.batch_skew == 1 || others == 0 || job.skewed_device > others)
+    return share_of(job.global_batch, job.devices, device);
+  const double wanted = static_cast<double>(job.global_batch) * job.batch_skew / (job.batch_skew + others);
+  const int64_t skewed = std::min<int64_t>(std::llround(wanted), job.global_batch - others);
+  const bool after = device > job.skewed_device;
+  const Extent share = share_of(job.global_batch - skewed, others, device - (after ? 1 : 0));
+  if (device == job.skewed_device) return {share.offset, skewed};
+  return {share.offset + (after ? skewed : 0), share.count};
 }
 
 }  // namespace scalescope::engine

@@ -41,7 +41,7 @@ class Workspace {
   std::vector<Replica> replicas;
 
   /// The largest replica's batch. Collectives need equal parts, so the others pad theirs to it.
-  int64_t most_samples() const { return replicas.front().samples; }
+  int64_t most_samples() const { return most_samples_; }
 
   /// Declares a buffer, which the place's thread allocates in the prologue. Nothing for no elements.
   Span allocate(const Place& place, Buffer buffer);
@@ -73,6 +73,9 @@ class Workspace {
   void start_collective(CollectiveKind kind, const std::vector<Span>& inputs,
                         const std::vector<Span>& outputs);
   void await_collectives();
+
+ private:
+  int64_t most_samples_ = 0;
 };
 
 /// Annotates what is issued during its lifetime, on every thread that issues anything.
@@ -89,5 +92,8 @@ class RangeScope {
 
 /// The `part`-th of `parts` shares of `total`; the first ones take the remainder.
 Extent share_of(int64_t total, int parts, int part);
+
+/// A device's samples in the global batch, which has one or more for each device.
+Extent samples_of(const Job& job, int device);
 
 }  // namespace scalescope::engine

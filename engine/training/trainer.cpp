@@ -24,7 +24,7 @@ double Trainer::sum_of(const std::vector<Span>& scalars) {
 }
 
 Quality Trainer::last_step() {
-  const auto labels = static_cast<double>(job_.global_batch * job_.model.labels_per_sample());
+  const auto labels = static_cast<double>(job_.global_batch * job_.model.predictions_per_sample());
   return {sum_of<float>(readouts_.losses), sum_of<float>(readouts_.penalties),
           sum_of<int32_t>(readouts_.correct) / labels};
 }

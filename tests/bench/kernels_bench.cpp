@@ -36,9 +36,9 @@ void measure(const std::string& name, const std::function<Op(Operands&)>& make) 
   benchmark::RegisterBenchmark(name, [make](benchmark::State& state) {
     Operands operands;
     const Op op = make(operands);
-    Workspace workspace;
-    const Workspace::Task task = workspace.prepare(op, CpuKernels::fastest);
-    workspace.enter();
+    KernelRunner runner;
+    const KernelRunner::Task task = runner.prepare(op, CpuKernels::fastest);
+    runner.enter();
     for ([[maybe_unused]] const auto iteration : state) task(operands.view());
     const Footprint footprint = footprint_of(op);
     state.counters["flop"] = {footprint.operations, benchmark::Counter::kIsIterationInvariantRate};

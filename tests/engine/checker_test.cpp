@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "engine/planner/planner.h"
+#include "engine/planner/workspace.h"
+#include "tests/common/files.h"
 #include "tests/engine/jobs.h"
 
 namespace scalescope::engine {
@@ -109,6 +111,65 @@ TEST(Checker, CatchesMalformedPlans) {
   EXPECT_EQ(flaw_of(unallocated), Flaw::malformed);
   --plan.buffers.front().count;
   EXPECT_EQ(flaw_of(plan), Flaw::malformed);
+}
+
+TEST(Checker, CatchesUseOfAFreedBuffer) {
+  Job job = job_for(segmenter_text, 2);
+  job.reallocate = true;
+  Plan plan = plan_job(job).plan;
+  EXPECT_FALSE(check_plan(plan));
+  EXPECT_EQ(flaw_of(without(plan, places_of<Allocate>(step_of(plan)).front())), Flaw::malformed);
+  step_of(plan, 1).push_back(step_of(plan, 0).front());
+  EXPECT_EQ(flaw_of(plan), Flaw::wrong_device);
+}
+
+TEST(Planner, AccumulationExchangesOnceAndHoldsOneMicroBatch) {
+  Job job = job_for(segmenter_text, 2);
+  job.global_batch = 8;
+  Plan small = plan_job(job).plan;
+  job.global_batch = 32;
+  job.accumulate = 4;
+  job.summary_every = 2;
+  Plan large = plan_job(job).plan;
+  EXPECT_FALSE(check_plan(large));
+  EXPECT_EQ(large.global_batch, 32);
+  EXPECT_EQ(places_of<Collective>(step_of(large)).size(), places_of<Collective>(step_of(small)).size());
+  for (const char* name : {"stem", "short-lived activations"}) {
+    EXPECT_EQ(std::ranges::count(large.buffers, name, &Buffer::name),
+              std::ranges::count(small.buffers, name, &Buffer::name));
+    EXPECT_EQ(std::ranges::find(large.buffers, name, &Buffer::name)->count,
+              std::ranges::find(small.buffers, name, &Buffer::name)->count);
+  }
+}
+
+TEST(Planner, ASkewedDeviceGetsItsShareAndEveryOtherAtLeastOneSample) {
+  Job job = job_for(segmenter_text, 4);
+  job.global_batch = 25;
+  const auto shares = [&](double skew, int skewed) {
+    job.batch_skew = skew;
+    job.skewed_device = skewed;
+    std::vector<int64_t> counts;
+    for (int64_t next = 0; std::ssize(counts) < job.devices; next += counts.back()) {
+      const Extent share = samples_of(job, static_cast<int>(counts.size()));
+      EXPECT_EQ(share.offset, next);
+      counts.push_back(share.count);
+    }
+    return counts;
+  };
+  EXPECT_THAT(shares(2, 1), testing::ElementsAre(5, 10, 5, 5));
+  EXPECT_THAT(shares(1000, 3), testing::ElementsAre(1, 1, 1, 22));
+  EXPECT_THAT(shares(2, 4), testing::ElementsAre(7, 6, 6, 6));
+}
+
+TEST(Planner, RefusesOptionsThatCannotHold) {
+  Job job = job_for(segmenter_text, 2);
+  job.accumulate = 4;
+  EXPECT_THAT(test::input_error_of([&] { plan_job(job); }), testing::HasSubstr("accumulate=3 at most"));
+  job.accumulate = 1;
+  job.model = model_from(segmenter_text, {{"norm", 1}});
+  job.sync_batch_norm = true;
+  job.replicas = Replicas::serial;
+  EXPECT_THAT(test::input_error_of([&] { plan_job(job); }), testing::HasSubstr("replicas=serial"));
 }
 
 TEST(Planner, BucketsCoverTheGradientsAndOverlapOnlyWhenAsked) {

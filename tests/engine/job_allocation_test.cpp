@@ -11,7 +11,7 @@ TEST(JobAllocation, NoneInLoadingAggregatingOrLogging) {
       3;  // The second summary waits for the first, so every thread has started by then.
   for (const Aggregation aggregation : {Aggregation::allreduce, Aggregation::tower, Aggregation::host}) {
     Job job = job_for(recommender_text, 2, aggregation);
-    job.summary_every = 2;
+    job.summary_every = job.accumulate = job.read_loss_every = 2;
     job.background_summaries = aggregation == Aggregation::tower;
     job.tables = aggregation == Aggregation::host ? TablePlacement::host : TablePlacement::sharded;
     const scalescope::test::TempFolder folder;

@@ -54,6 +54,21 @@ inline constexpr std::string_view recommender_text = R"({
   "loss": "binary"
 })";
 
+/// Heads on maps of two sizes, behind a shortcut that is padded with channels.
+inline constexpr std::string_view detector_text = R"({
+  "inputs": [{"name": "image", "shape": [8, 8, 2]}],
+  "layers": [
+    {"type": "conv", "name": "narrow", "filters": 2, "kernel": 2, "stride": 2},
+    {"type": "pad_channels", "name": "shortcut", "channels": 1},
+    {"type": "conv", "name": "wide", "from": "narrow", "filters": 3, "kernel": 1},
+    {"type": "add", "name": "fine", "from": ["wide", "shortcut"]},
+    {"type": "box_head", "name": "small", "anchors": 2, "classes": 2, "kernel": 1},
+    {"type": "box_head", "name": "large", "from": "fine", "anchors": 1, "classes": 2, "kernel": 2, "stride": 2},
+    {"type": "anchors", "from": ["small", "large"], "classes": 2}
+  ],
+  "loss": "detection"
+})";
+
 inline Job job_for(std::string_view model_text, int devices,
                    Aggregation aggregation = Aggregation::allreduce) {
   return {.model = model_from(model_text),

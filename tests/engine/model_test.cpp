@@ -52,6 +52,21 @@ TEST(Model, BinaryLossTakesOverAFinalSigmoid) {
   EXPECT_EQ(model.parameter_count() - model.weight_count, 11 * (3 + 2));
 }
 
+TEST(Model, ADetectorEndsWithTheAnchorsOfAllItsHeads) {
+  const Model model = model_from(detector_text);
+  EXPECT_EQ(model.predictions_per_sample(), 4 * 4 * 2 + 2 * 2);
+  EXPECT_EQ(model.labels_per_sample(), 5 * model.predictions_per_sample());
+  EXPECT_EQ(model.classes(), 3);
+  EXPECT_THAT(model_error(R"({"type": "anchors", "classes": 2})"),
+              HasSubstr("3 channels, and each anchor takes 7"));
+  EXPECT_THAT(
+      test::input_error_of([] {
+        model_from(
+            R"({"inputs": [{"shape": [4]}], "layers": [{"type": "dense", "units": 9}], "loss": "detection"})");
+      }),
+      HasSubstr("needs an 'anchors' layer"));
+}
+
 TEST(Model, NamesTheNearestChoice) {
   EXPECT_THAT(model_error(R"({"type": "convv"})"),
               HasSubstr("layer 'convv1': unknown layer 'convv'; the nearest is 'conv'"));

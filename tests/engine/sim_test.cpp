@@ -106,6 +106,33 @@ TEST_F(Simulated, KernelsQueueBehindEachOtherOrWaitForTheHost) {
               ElementsAre(Times{7000, 8000}, Times{11'000, 12'000}));
 }
 
+TEST_F(Simulated, OneDeviceMayBeSlow) {
+  hardware.slow_device = 1;
+  hardware.slow_device_factor = 1.5;
+  EXPECT_THAT(times_of(SliceKind::kernel, {ten_us_on(0), ten_us_on(1), ten_us_on(2)}),
+              ElementsAre(Times{0, 10'000}, Times{0, 15'000}, Times{0, 10'000}));
+}
+
+TEST_F(Simulated, FreeingWaitsForAllOfItsDevicesStreamsAndNoOthers) {
+  hardware.allocation_us = 2;
+  EXPECT_THAT(times_of(SliceKind::kernel,
+                       {ten_us_on(1), ten_us_on(1), ten_us_on(3), Free{0}, Allocate{0}, ten_us_on(0)}),
+              ElementsAre(Times{14'000, 24'000}, Times{0, 10'000}, Times{10'000, 20'000}, Times{0, 10'000}));
+}
+
+TEST_F(Simulated, AGraphPaysForOneCall) {
+  hardware.issue_us = 50;
+  plan.devices = 1;
+  plan.threads = {{{0}}};
+  plan.streams.resize(1);
+  plan.buffers.resize(1);
+  plan.phases = {{"step", 1, {Commands(3, ten_us_on(0))}}};
+  // The last call is the one that waits for the stream.
+  EXPECT_EQ(simulate_step_ns(plan, machine, {}), 200'000);
+  EXPECT_EQ(simulate_step_ns(plan, machine, {.graph = true}), 100'000);
+  EXPECT_EQ(simulate(plan, machine, {.measured = 2, .graph = true}).defects(), DefectCounts{});
+}
+
 TEST_F(Simulated, EventsHoldStreamsAndThreads) {
   EXPECT_THAT(times_of(SliceKind::kernel, {ten_us_on(0), Record{0, 0}, Wait{1, 0}, ten_us_on(1), Record{1, 0},
                                            Synchronize{0}, ten_us_on(2)}),

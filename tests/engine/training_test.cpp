@@ -56,6 +56,10 @@ TEST(Training, GradientsOfTablesAndPenaltiesMatchFiniteDifferences) {
   expect_gradients_match_finite_differences(job_for(recommender_text, 1));
 }
 
+TEST(Training, GradientsOfADetectorMatchFiniteDifferences) {
+  expect_gradients_match_finite_differences(job_for(detector_text, 1));
+}
+
 class AnyAggregation : public testing::TestWithParam<Aggregation> {};
 INSTANTIATE_TEST_SUITE_P(Training, AnyAggregation,
                          testing::Values(Aggregation::allreduce, Aggregation::tower, Aggregation::host));

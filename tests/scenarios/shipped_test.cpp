@@ -33,6 +33,17 @@ TEST(Shipped, ImageNetModelsHaveTheirPublishedParameterCounts) {
   EXPECT_EQ(load_model("inception3").parameter_count(), 23'834'568);
 }
 
+// All but the first are counted by hand, layer by layer. The large segmenter's encoder is torchvision's
+// ResNet-101 without its classifier, at 42,500,160.
+TEST(Shipped, TheCasesModelsHaveTheirParameterCounts) {
+  EXPECT_EQ(load_model("tiny").parameter_count(), 609);
+  EXPECT_EQ(load_model("deeplab").parameter_count(), 392'122);
+  EXPECT_EQ(load_model("deeplab-resnet101").parameter_count(), 59'344'053);
+  EXPECT_EQ(load_model("deeplab-resnet101").output(), (engine::Shape{512, 512, 21}));
+  EXPECT_EQ(load_model("ssd").parameter_count(), 215'632);
+  EXPECT_EQ(load_model("ssd300").parameter_count(), 26'911'504);
+}
+
 TEST(Shipped, AModelMayBeBasedOnlyOnAShippedOne) {
   const test::TempFolder folder;
   const auto path = folder.write("mine.json", R"({"based_on": "resnet5"})");

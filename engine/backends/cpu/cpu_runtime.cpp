@@ -29,7 +29,7 @@ class CpuRuntime final : public DeviceRuntime {
   }
 
   Action prepare(const Launch& launch) override {
-    auto body = [this, task = streams_[launch.stream].workspace().prepare(launch.op, context_.kernels)](
+    auto body = [this, task = streams_[launch.stream].runner().prepare(launch.op, context_.kernels)](
                     const Ticket& ticket) { task(context_.memory(ticket.call.iteration)); };
     return queueing(launch.stream, {footprint_of(launch.op).name, std::move(body), SliceKind::kernel});
   }
@@ -82,6 +82,16 @@ class CpuRuntime final : public DeviceRuntime {
     return [this, id = allocate.buffer](const Call&) { allocate_buffer(id); };
   }
 
+  Action prepare(const Free& call) override {
+    return [this, id = call.buffer](const Call&) {
+      for (StreamId stream = 0; stream < streams_.size(); ++stream) {
+        if (plan_.streams[stream].device == plan_.buffers[id].device) drain(stream);
+      }
+      context_.addresses[id] = nullptr;
+      memory_[id] = {};
+    };
+  }
+
   void start() override {
     for (StreamWorker& stream : streams_) stream.start();
   }
@@ -93,7 +103,10 @@ class CpuRuntime final : public DeviceRuntime {
     for (StreamWorker& stream : streams_) stream.stop();
   }
 
-  Device describe(int /*device*/) const override { return {.name = core_name()}; }
+  /// The devices divide the host's memory among them.
+  Device describe(int /*device*/) const override {
+    return {.name = core_name(), .memory_bytes = installed_memory_bytes() / plan_.devices};
+  }
   void complete(TraceBuilder& trace) override {
     trace.info().source = Source::cpu;
     trace.info().cores = usable_cores();

@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/machine.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -57,6 +58,10 @@ int usable_cores() {
                              ? CPU_COUNT(&mask)
                              : static_cast<int>(std::thread::hardware_concurrency());
   return std::max(1, static_cast<int>(std::min(allowed, cpu_quota("/").value_or(allowed))));
+}
+
+int64_t installed_memory_bytes() {
+  return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }
 
 std::string core_name() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -12,6 +13,8 @@ int usable_cores();
 /// The tightest CPU quota, in cores, of the process's control groups (version 1 or 2) and their parents.
 /// `root` is the folder that holds proc/ and sys/.
 std::optional<double> cpu_quota(const std::filesystem::path& root);
+
+int64_t installed_memory_bytes();
 
 /// Such as "AMD EPYC core".
 std::string core_name();

@@ -43,7 +43,7 @@ void StreamWorker::stop() {
 void StreamWorker::serve() {
   std::string_view doing = "start";
   try {
-    workspace_.enter();
+    runner_.enter();
     for (int64_t taken = 0;;) {
       Slot& slot = slots_[taken % depth];
       slot.fills.wait_for(taken / depth + 1, context_.abort);

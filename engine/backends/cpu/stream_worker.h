@@ -41,7 +41,7 @@ class StreamWorker {
 
   /// Before start(). The result lives as long as the worker.
   const StreamWork& add(StreamWork work);
-  Workspace& workspace() { return workspace_; }
+  KernelRunner& runner() { return runner_; }
 
   void start();
   /// Blocks while the queue is full, as a launch on a GPU does.
@@ -70,7 +70,7 @@ class StreamWorker {
   RunContext& context_;
   int rank_;
   TrackLog& log_;
-  Workspace workspace_;
+  KernelRunner runner_;
   std::deque<StreamWork> works_;
 
   std::array<Slot, depth> slots_;

@@ -22,7 +22,7 @@ endif()
 # These two link no NVIDIA library and no kernel: the module brings the real ones, and the tests stand-ins.
 scalescope_library(cuda_status SOURCES status.cpp PUBLIC scalescope_plan external::cuda_headers)
 scalescope_library(cuda
-  SOURCES buffers.cpp cuda_backend.cpp gpu_runtime.cpp gpus.cpp graph_range.cpp handles.cpp lane.cpp
+  SOURCES buffers.cpp cuda_backend.cpp gpu_runtime.cpp gpus.cpp handles.cpp lane.cpp
           step_graph.cpp step_timer.cpp
           collectives/collectives.cpp collectives/copying.cpp collectives/nccl.cpp collectives/rendezvous.cpp
           collectives/watchdog.cpp

@@ -11,13 +11,25 @@
 
 namespace scalescope::engine::cuda {
 
-std::byte* Buffers::take_memory(const Buffer& buffer) {
+std::byte* Buffers::take_memory(BufferId id) {
+  const Buffer& buffer = context_.plan.buffers[id];
   const std::string purpose = "buffer " + quote(buffer.name);
   const auto bytes = static_cast<size_t>(std::max<int64_t>(buffer.bytes(), 1));
   if (buffer.memory == Memory::pageable) return pageable_.emplace_back(bytes, purpose).data();
   if (buffer.memory == Memory::pinned) return pinned_.emplace_back(allocate_pinned(bytes, purpose)).get();
-  return on_gpus_.emplace_back(allocate_on_gpu(placement_.gpu_of(buffer.device).ordinal, bytes, purpose))
-      .get();
+  on_gpus_[id] = allocate_on_gpu(placement_.gpu_of(buffer.device).ordinal, bytes, purpose);
+  return on_gpus_[id].get();
+}
+
+void Buffers::release(BufferId id) {
+  enter(context_.plan.buffers[id].device);
+  context_.addresses[id] = nullptr;
+  check(cudaFree(on_gpus_[id].release()), "cudaFree");
+}
+
+void Buffers::renew(BufferId id) {
+  if (context_.addresses[id] != nullptr) return reset(id);
+  context_.addresses[id] = take_memory(id);
 }
 
 void Buffers::allocate() {
@@ -26,7 +38,7 @@ void Buffers::allocate() {
                                                    : nullptr);
   for (const BufferId id : expected_) {
     context_.abort.check();
-    context_.addresses[id] = take_memory(context_.plan.buffers[id]);
+    context_.addresses[id] = take_memory(id);
     reset(id);
   }
 }

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "engine/backends/cuda/gpu_runtime.h"
-#include "engine/backends/cuda/graph_range.h"
 #include "engine/backends/executor/executor.h"
+#include "engine/plan/graph_range.h"
 #include "support/error.h"
 
 namespace scalescope::engine::cuda {

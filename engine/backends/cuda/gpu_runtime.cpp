@@ -9,10 +9,10 @@
 #include <thread>
 #include <utility>
 
-#include "engine/backends/cuda/graph_range.h"
 #include "engine/backends/cuda/status.h"
 #include "engine/backends/executor/details.h"
 #include "engine/plan/footprint.h"
+#include "engine/plan/graph_range.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 
@@ -134,13 +134,37 @@ cupti::Label GpuRuntime::label_of(const Collective& collective) {
           .collective = true};
 }
 
+// With peer access, allocating or freeing can wait for another GPU, and so for a collective there that this
+// rank has yet to join. Where a plan does that in its steps, no rank starts a collective until all have come.
 Action GpuRuntime::prepare(const Collective& collective) {
-  return labelled(label_of(collective), with_memory(collectives_.prepare(collective, true)));
+  return [this, rank = context_.stream_ranks[collective.members.front().stream],
+          join = labelled(label_of(collective), with_memory(collectives_.prepare(collective, true)))](
+             const Call& call) {
+    if (frees_memory_) meet_local_ranks(rank);
+    join(call);
+  };
+}
+
+void GpuRuntime::meet_local_ranks(int rank) {
+  if (context_.only_rank) return;
+  arrivals_.advance();
+  arrivals_.wait_for(++meetings_[rank] * std::ssize(meetings_), context_.abort);
 }
 
 Action GpuRuntime::prepare(const Allocate& allocate) {
   buffers_.expect(allocate.buffer);
-  return [this, id = allocate.buffer](const Call&) { buffers_.reset(id); };
+  return [this, id = allocate.buffer](const Call&) { buffers_.renew(id); };
+}
+
+// cudaFree would wait by itself, but could not be aborted.
+Action GpuRuntime::prepare(const Free& call) {
+  frees_memory_ = true;
+  return [this, id = call.buffer](const Call&) {
+    for (StreamId stream = 0; stream < lanes_.size(); ++stream) {
+      if (plan_.streams[stream].device == plan_.buffers[id].device) drain(stream);
+    }
+    buffers_.release(id);
+  };
 }
 
 Action GpuRuntime::prepare_captured(const Command& command) {

@@ -13,6 +13,7 @@
 #include "engine/backends/cuda/operations/operations.h"
 #include "engine/backends/cuda/step_graph.h"
 #include "engine/backends/cuda/step_timer.h"
+#include "engine/backends/executor/counter.h"
 #include "engine/backends/executor/device_runtime.h"
 #include "probes/cupti/probe.h"
 #include "probes/nvml/sampler.h"
@@ -32,6 +33,7 @@ class GpuRuntime final : public DeviceRuntime {
   Action prepare(const Collective& collective) override;
   Action prepare(const Synchronize& synchronize) override;
   Action prepare(const Allocate& allocate) override;
+  Action prepare(const Free& call) override;
   Graph prepare_graph(const Command& first) override;
   Action prepare_step_timer(int rank) override;
 
@@ -54,6 +56,9 @@ class GpuRuntime final : public DeviceRuntime {
   cupti::Label label_of(const Collective& collective);
   Action with_memory(Task task);
   Action prepare_captured(const Command& command);
+
+  /// Returns once all ranks of this process have made as many calls as `rank`.
+  void meet_local_ranks(int rank);
 
   void rehearse();
   void capture_graphs();
@@ -78,6 +83,9 @@ class GpuRuntime final : public DeviceRuntime {
   std::map<const Command*, std::span<const Command>> graph_ranges_;  // By their first command.
   std::map<int, StepGraph> graphs_;                                  // By device.
   std::deque<StepTimer> timers_;
+  bool frees_memory_ = false;
+  Counter arrivals_;
+  std::vector<int64_t> meetings_ = std::vector<int64_t>(plan_.threads.size());  // By rank.
 };
 
 }  // namespace scalescope::engine::cuda

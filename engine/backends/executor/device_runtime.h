@@ -33,8 +33,9 @@ class DeviceRuntime {
   virtual Action prepare(const Wait& wait) = 0;
   virtual Action prepare(const Collective& collective) = 0;
   virtual Action prepare(const Synchronize& synchronize) = 0;
-  /// The action enters the buffer in the context's addresses. If it runs again, the address stays.
+  /// The action enters the buffer in the context's addresses. If it is there already, it stays.
   virtual Action prepare(const Allocate& allocate) = 0;
+  virtual Action prepare(const Free& call) = 0;
 
   struct Graph {
     size_t commands = 0;

@@ -3,6 +3,8 @@
 #include <utility>
 #include <variant>
 
+#include "engine/plan/graph_range.h"
+
 namespace scalescope::engine {
 namespace {
 
@@ -49,7 +51,7 @@ HostThread::Program HostThread::compile_step_timer() {
 }
 
 void HostThread::enter() {
-  workspace_.enter();
+  runner_.enter();
 }
 
 void HostThread::run(const Program& program, int64_t iteration, bool traced) {
@@ -137,6 +139,14 @@ HostThread::Instruction HostThread::translate(const Allocate& allocate) {
   return {.name = "allocate", .action = runtime_.prepare(allocate)};
 }
 
+HostThread::Instruction HostThread::translate(const Free& call) {
+  const StreamId stream = first_stream_of(context_.plan, context_.plan.buffers[call.buffer].device);
+  return {.name = "free", .action = [this, stream, release = runtime_.prepare(call)](const Call& each) {
+            release(each);
+            note(SyncKind::device_sync, each, stream, 0);
+          }};
+}
+
 HostThread::Instruction HostThread::translate(const HostTask& task) {
   return {SliceKind::op, task.name,
           std::visit([this](const auto& work) { return perform(work); }, task.work)};
@@ -164,7 +174,7 @@ HostThread::Instruction HostThread::translate(const EndRange& /*range*/) {
 }
 
 Action HostThread::perform(const Op& op) {
-  return [this, task = workspace_.prepare(op, context_.kernels)](const Call& call) {
+  return [this, task = runner_.prepare(op, context_.kernels)](const Call& call) {
     task(context_.memory(call.iteration));
   };
 }

@@ -48,6 +48,7 @@ class HostThread {
   Instruction translate(const Collective& collective);
   Instruction translate(const Synchronize& synchronize);
   Instruction translate(const Allocate& allocate);
+  Instruction translate(const Free& call);
   Instruction translate(const HostTask& task);
   Instruction translate(const Signal& signal);
   Instruction translate(const Await& await);
@@ -66,7 +67,7 @@ class HostThread {
   DeviceRuntime& runtime_;
   int rank_;
   TrackLog& log_;
-  Workspace workspace_;
+  KernelRunner runner_;
 };
 
 }  // namespace scalescope::engine

@@ -45,13 +45,13 @@ void flush_denormals_to_zero() {
 
 }  // namespace
 
-Workspace::Task Workspace::prepare(const Op& op, CpuKernels kernels) {
+KernelRunner::Task KernelRunner::prepare(const Op& op, CpuKernels kernels) {
   Kernel kernel = std::visit([&](const auto& each) { return kernel_for(each, kernels); }, op);
   scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
   return [this, run = std::move(kernel.run)](const MemoryView& memory) { run(memory, scratch_.data()); };
 }
 
-void Workspace::enter() {
+void KernelRunner::enter() {
   scratch_ = HostMemory(scratch_bytes_, "scratch space");
   flush_denormals_to_zero();
 }

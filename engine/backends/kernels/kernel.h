@@ -16,13 +16,13 @@ struct Kernel {
 };
 
 /// The kernels of one thread. They run one at a time, so they share their scratch space.
-class Workspace {
+class KernelRunner {
  public:
   using Task = std::function<void(const MemoryView&)>;
 
-  Workspace() = default;
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
+  KernelRunner() = default;
+  KernelRunner(const KernelRunner&) = delete;
+  KernelRunner& operator=(const KernelRunner&) = delete;
 
   /// Does all that does not depend on the operands' addresses. Any thread may call it, before enter().
   Task prepare(const Op& op, CpuKernels kernels);

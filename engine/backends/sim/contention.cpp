@@ -37,7 +37,9 @@ void Contention::pass(TaskSpan& work, TaskId ready, ResourceId resource, double 
 
 TaskSpan Contention::kernel(TaskId ready, int device, const WorkCost& cost) {
   const double issue_ns = no_spare_core_ ? 1000 * hardware_.issue_us : 0;
-  TaskSpan work = on_processors(ready, device, cost.ns * kernel_scale_ * sharing_factor_ + issue_ns);
+  const double slowness = device == hardware_.slow_device ? hardware_.slow_device_factor : 1;
+  TaskSpan work =
+      on_processors(ready, device, cost.ns * kernel_scale_ * sharing_factor_ * slowness + issue_ns);
   pass(work, ready, node_of(device).memory, cost.memory_bytes * kernel_scale_, hardware_.shared_memory_gbs);
   return work;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <optional>
 #include <span>
 #include <utility>
 #include <variant>
@@ -10,6 +11,7 @@
 #include "engine/backends/executor/details.h"
 #include "engine/backends/sim/contention.h"
 #include "engine/plan/footprint.h"
+#include "engine/plan/graph_range.h"
 #include "support/error.h"
 #include "trace/hardware_costs.h"
 
@@ -38,6 +40,7 @@ class Simulation {
   };
   struct Host : Lane {
     std::span<const Command> pending;
+    std::span<const Command> graph;
     std::vector<std::pair<NameId, TaskId>> open_ranges;
   };
   struct Call {
@@ -58,7 +61,8 @@ class Simulation {
   bool advance(Host& host);
   TaskId drain();
 
-  Call begin_call(Host& host, std::string_view name);
+  void launch_graph(Host& host);
+  Call begin_call(Host& host, std::string_view name, double more_us = 0);
   /// The call returns no sooner than `awaited` ends, if that is a task.
   void end_call(Host& host, const Call& call, TaskId awaited = no_id);
   void note(const Host& host, const Call& call, SyncKind kind, TrackId stream, uint64_t event);
@@ -75,7 +79,8 @@ class Simulation {
   void issue(Host& host, const Wait& wait);
   void issue(Host& host, const Collective& collective);
   void issue(Host& host, const Synchronize& synchronize);
-  void issue(Host& host, const Allocate& /*allocate*/) { end_call(host, begin_call(host, "allocate")); }
+  void issue(Host& host, const Allocate& allocate);
+  void issue(Host& host, const Free& release);
   void issue(Host& host, const HostTask& task);
   void issue(Host& host, const Signal& signal);
   void issue(Host& host, const Await& await);
@@ -91,7 +96,9 @@ class Simulation {
   TaskSpan measured_;
 
   std::vector<Host> threads_, loops_;
+  std::optional<Call> graph_launch_;  // While its commands are issued. They take no call of their own.
   std::vector<Lane> streams_;
+  std::vector<std::vector<StreamId>> device_streams_;
   std::vector<uint32_t> correlations_;  // By rank.
   std::vector<TaskId> events_;
   std::vector<std::deque<Token>> tokens_;
@@ -105,6 +112,7 @@ Simulation::Simulation(const Plan& plan, const SimulatedMachine& machine, const 
       hardware_(machine.hardware),
       steps_(steps),
       contention_(plan, machine, draft_),
+      device_streams_(plan.devices),
       correlations_(plan.threads.size()),
       events_(plan.events, no_id),
       next_token_event_(plan.events),
@@ -113,12 +121,14 @@ Simulation::Simulation(const Plan& plan, const SimulatedMachine& machine, const 
   for (int rank = 0; rank < std::ssize(plan.threads); ++rank) {
     threads_.push_back({add_lane({.kind = TrackKind::thread, .rank = rank, .id = rank, .name = "trainer"})});
     for (const int device : plan.threads[rank].devices) holders[device] = rank;
+    if (steps.graph) threads_.back().graph = graph_range(plan, rank);
   }
   for (const Loop& loop : plan.loops) {
     const int64_t id = std::ssize(threads_) + std::ssize(loops_);
     loops_.push_back({add_lane({TrackKind::background_thread, loop.rank, -1, id, loop.name})});
   }
   for (const Stream& stream : plan.streams) {
+    device_streams_[stream.device].push_back(static_cast<StreamId>(streams_.size()));
     streams_.push_back(add_lane(
         {TrackKind::stream, holders[stream.device], stream.device, std::ssize(streams_), stream.name}));
   }
@@ -157,12 +167,27 @@ void Simulation::settle() {
 
 bool Simulation::advance(Host& host) {
   if (host.pending.empty()) return false;
+  if (host.pending.data() == host.graph.data()) {
+    launch_graph(host);
+    return true;
+  }
   const Command& command = host.pending.front();
   const auto* await = std::get_if<Await>(&command);
   if (await != nullptr && tokens_[await->semaphore].empty()) return false;
   std::visit([&](const auto& each) { issue(host, each); }, command);
   host.pending = host.pending.subspan(1);
   return true;
+}
+
+void Simulation::launch_graph(Host& host) {
+  const Call call = begin_call(host, "graph_launch");
+  graph_launch_ = call;
+  for (const Command& command : host.graph) {
+    if (stream_of(command) != no_id) std::visit([&](const auto& each) { issue(host, each); }, command);
+  }
+  graph_launch_.reset();
+  end_call(host, call);
+  host.pending = host.pending.subspan(host.graph.size());
 }
 
 /// Each thread waits for its streams, and then for the other threads. Returns that instant.
@@ -178,12 +203,14 @@ TaskId Simulation::drain() {
   return drained;
 }
 
-Simulation::Call Simulation::begin_call(Host& host, std::string_view name) {
-  host.last = draft_.then(host.last, 1000 * hardware_.issue_us);
+Simulation::Call Simulation::begin_call(Host& host, std::string_view name, double more_us) {
+  if (graph_launch_) return *graph_launch_;
+  host.last = draft_.then(host.last, 1000 * (hardware_.issue_us + more_us));
   return {name, host.last, ++correlations_[host.rank]};
 }
 
 void Simulation::end_call(Host& host, const Call& call, TaskId awaited) {
+  if (graph_launch_) return;
   if (awaited != no_id) {
     host.last = draft_.then(host.last);
     draft_.order(awaited, host.last);
@@ -196,7 +223,7 @@ void Simulation::end_call(Host& host, const Call& call, TaskId awaited) {
 }
 
 void Simulation::note(const Host& host, const Call& call, SyncKind kind, TrackId stream, uint64_t event) {
-  draft_.builder.add_sync({kind, host.rank, call.correlation, stream, event});
+  if (!graph_launch_) draft_.builder.add_sync({kind, host.rank, call.correlation, stream, event});
 }
 
 TaskId Simulation::enqueue(const Call& call, StreamId stream) {
@@ -289,6 +316,19 @@ void Simulation::issue(Host& host, const Synchronize& synchronize) {
   const TaskId event = events_[synchronize.event];
   if (event != no_id) note(host, call, SyncKind::event_sync, no_id, synchronize.event);
   end_call(host, call, event);
+}
+
+void Simulation::issue(Host& host, const Allocate& /*allocate*/) {
+  end_call(host, begin_call(host, "allocate", hardware_.allocation_us));
+}
+
+void Simulation::issue(Host& host, const Free& release) {
+  const Call call = begin_call(host, "free");
+  const std::vector<StreamId>& streams = device_streams_[plan_.buffers[release.buffer].device];
+  host.last = draft_.then(host.last, 1000 * hardware_.allocation_us);
+  for (const StreamId stream : streams) draft_.order(streams_[stream].last, host.last);
+  note(host, call, SyncKind::device_sync, streams_[streams.front()].track, 0);
+  end_call(host, call);
 }
 
 void Simulation::issue(Host& host, const HostTask& task) {

@@ -16,6 +16,7 @@ struct SimulatedSteps {
   int64_t warmup = 0;
   int64_t measured = 1;
   const std::atomic<bool>* stop = nullptr;  // Once it is true, the call in hand throws Interrupted.
+  bool graph = false;  // One call issues all that graph_range() holds, or InputError says why it cannot.
 };
 
 /// The same plan and machine always give the same trace. Throws RunError if the plan deadlocks.

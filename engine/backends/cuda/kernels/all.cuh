@@ -9,3 +9,4 @@
 #include "engine/backends/cuda/kernels/optimizer.cuh"
 #include "engine/backends/cuda/kernels/pooling.cuh"
 #include "engine/backends/cuda/kernels/statistics.cuh"
+#include "engine/backends/cuda/kernels/sync_batch_norm.cuh"

@@ -37,6 +37,10 @@ void fill(const Queue& queue, float value, float* y, int64_t count);
 
 void launch(const BatchNormForward& op, const MemoryView& memory, const Queue& queue);
 void launch(const BatchNormBackward& op, const MemoryView& memory, const Queue& queue);
+void launch(const BatchNormSums& op, const MemoryView& memory, const Queue& queue);
+void launch(const SyncBatchNormForward& op, const MemoryView& memory, const Queue& queue);
+void launch(const BatchNormGradientSums& op, const MemoryView& memory, const Queue& queue);
+void launch(const SyncBatchNormBackward& op, const MemoryView& memory, const Queue& queue);
 void launch(const ActivationForward& op, const MemoryView& memory, const Queue& queue);
 void launch(const ActivationBackward& op, const MemoryView& memory, const Queue& queue);
 void launch(const PoolForward& op, const MemoryView& memory, const Queue& queue);
@@ -50,6 +54,7 @@ void launch(const SumSquares& op, const MemoryView& memory, const Queue& queue);
 void launch(const Fill& op, const MemoryView& memory, const Queue& queue);
 void launch(const RandomFill& op, const MemoryView& memory, const Queue& queue);
 void launch(const CrossEntropy& op, const MemoryView& memory, const Queue& queue);
+void launch(const DetectionLoss& op, const MemoryView& memory, const Queue& queue);
 void launch(const CountCorrect& op, const MemoryView& memory, const Queue& queue);
 void launch(const Update& op, const MemoryView& memory, const Queue& queue);
 void launch(const LookupRows& op, const MemoryView& memory, const Queue& queue);

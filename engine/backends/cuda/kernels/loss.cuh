@@ -59,18 +59,45 @@ void launch(const CrossEntropy& op, const MemoryView& memory, const Queue& queue
       [=] __device__(double sum) { *loss = static_cast<float>(weight * sum); });
 }
 
+void launch(const DetectionLoss& op, const MemoryView& memory, const Queue& queue) {
+  const Predictions anchors = predictions_of(LossKind::detection, op.logits, op.labels);
+  const float weight = op.weight;
+  const int32_t* labels = memory.ints(op.labels);
+  const float* boxes = memory.floats(op.labels) + 1;
+  const float* logits = memory.floats(op.logits);
+  float* dlogits = memory.floats(op.dlogits);
+  float* loss = memory.floats(op.loss);
+  LabelFault* fault = queue.fault;
+  reduce<double>(
+      queue, anchors.count,
+      [=] __device__(int64_t i) -> double {
+        const int32_t label = labels[i * anchors.labels];
+        if (label < 0 || label >= anchors.classes) {
+          *fault = {label, anchors.classes};
+          return 0;
+        }
+        const float* own = logits + i * anchors.logits;
+        float* gradients = dlogits == nullptr ? nullptr : dlogits + i * anchors.logits;
+        return softmax_entropy(own, anchors.classes, label, weight, gradients) +
+               box_loss(own + anchors.classes, boxes + i * anchors.labels, label > 0, weight,
+                        gradients == nullptr ? nullptr : gradients + anchors.classes);
+      },
+      [=] __device__(double sum) { *loss = static_cast<float>(weight * sum); });
+}
+
 void launch(const CountCorrect& op, const MemoryView& memory, const Queue& queue) {
   const bool binary = op.kind == LossKind::binary;
-  const auto classes = static_cast<int32_t>(op.logits.count / op.labels.count);
+  const Predictions predictions = predictions_of(op.kind, op.logits, op.labels);
   const int32_t* labels = memory.ints(op.labels);
   const float* logits = memory.floats(op.logits);
   int32_t* correct = memory.ints(op.correct);
   reduce<int32_t>(
-      queue, op.labels.count,
+      queue, predictions.count,
       [=] __device__(int64_t i) {
-        const int32_t predicted =
-            binary ? int32_t{logits[i] > 0} : first_largest(logits + i * classes, classes);
-        return int32_t{predicted == labels[i]};
+        const int32_t predicted = binary
+                                      ? int32_t{logits[i] > 0}
+                                      : first_largest(logits + i * predictions.logits, predictions.classes);
+        return int32_t{predicted == labels[i * predictions.labels]};
       },
       [=] __device__(int32_t sum) { *correct = sum; });
 }

@@ -49,16 +49,31 @@ void run(const CrossEntropy& op, const MemoryView& memory) {
   *memory.floats(op.loss) = static_cast<float>(op.weight * loss);
 }
 
+void run(const DetectionLoss& op, const MemoryView& memory) {
+  const Predictions anchors = predictions_of(LossKind::detection, op.logits, op.labels);
+  double loss = 0;
+  for (int64_t i = 0; i < anchors.count; ++i) {
+    const Span label = op.labels.part(i * anchors.labels, anchors.labels);
+    const int32_t kind = *memory.ints(label);
+    const float* logits = memory.floats(op.logits) + i * anchors.logits;
+    const Span dlogits = op.dlogits.part(i * anchors.logits, anchors.logits);
+    loss += softmax_entropy(logits, anchors.classes, kind, op.weight, memory.floats(dlogits));
+    loss += box_loss(logits + anchors.classes, memory.floats(label) + 1, kind > 0, op.weight,
+                     memory.floats(dlogits.part(anchors.classes, box_offsets)));
+  }
+  *memory.floats(op.loss) = static_cast<float>(op.weight * loss);
+}
+
 void run(const CountCorrect& op, const MemoryView& memory) {
-  const int64_t classes = op.logits.count / op.labels.count;
+  const Predictions predictions = predictions_of(op.kind, op.logits, op.labels);
   const int32_t* labels = memory.ints(op.labels);
   const float* logits = memory.floats(op.logits);
   int32_t correct = 0;
-  for (int64_t i = 0; i < op.labels.count; ++i, logits += classes) {
-    const int64_t predicted = op.kind == LossKind::softmax
-                                  ? std::max_element(logits, logits + classes) - logits
-                                  : int64_t{*logits > 0};
-    if (predicted == labels[i]) ++correct;
+  for (int64_t i = 0; i < predictions.count; ++i, logits += predictions.logits) {
+    const int64_t predicted = op.kind == LossKind::binary
+                                  ? int64_t{*logits > 0}
+                                  : std::max_element(logits, logits + predictions.classes) - logits;
+    if (predicted == labels[i * predictions.labels]) ++correct;
   }
   *memory.ints(op.correct) = correct;
 }

@@ -2,8 +2,10 @@
 #include <map>
 #include <string>
 
+#include "engine/planner/planner.h"
 #include "reports/explain.h"
 #include "scenarios/catalog.h"
+#include "scenarios/workload.h"
 #include "support/error.h"
 #include "tests/cuda_standin/cupti/control.h"
 #include "tests/engine/backends/cuda/machine.h"
@@ -95,6 +97,10 @@ TEST(Cuda, DevicesShareGpusWithoutNcclAndTheReportSaysSo) {
 TEST(Cuda, AGraphTrainsAlikeWithOneLaunchForEachStepAndDevice) {
   for (const Settings& settings :
        {job_with({{"model", "small-inception"}, {"bucket_mb", "0"}, {"summary_every", "2"}}),
+        job_with({{"model", "small-inception"},
+                  {"accumulate", "2"},
+                  {"sync_batch_norm", "true"},
+                  {"read_loss_every", "1"}}),
         job_with({{"model", "text-cnn"}, {"embedding", "sharded"}, {"optimizer", "adam"}})}) {
     for (const int devices : {1, 2, 4}) {
       const Trained trained = train(settings, devices, *on_standin().make(), {.graph = true});
@@ -113,7 +119,21 @@ TEST(Cuda, AGraphIsRefusedWhereTheStepCannotBeCaptured) {
   const auto says = [](const char* text) { return testing::ThrowsMessage<InputError>(HasSubstr(text)); };
   EXPECT_THAT(refusal(job_with({{"aggregation", "tower"}}), 2, 2), says("one thread drives several devices"));
   EXPECT_THAT(refusal(job_with({{"aggregation", "host"}}), 1, 1), says("the host takes part"));
+  EXPECT_THAT(refusal(job_with({{"reallocate", "true"}}), 1, 1), says("freed in each step"));
   EXPECT_THAT(refusal(job_with({}), 2, 1), says("a GPU for each device"));
+}
+
+TEST(Cuda, OnlyReallocationFreesMemoryInAStep) {
+  const auto frees_with = [](const char* reallocate) {
+    train(job_with({{"reallocate", reallocate}}), 2, *on_standin().make());
+    return standin::calls_of("cudaFree");
+  };
+  const Plan plan = plan_job(scenarios::make_job(job_with({{"reallocate", "true"}}), 2)).plan;
+  const int64_t each = std::ranges::count_if(plan.phases[0].threads[0], [](const Command& command) {
+    return std::holds_alternative<Free>(command);
+  });
+  EXPECT_GT(each, 3);
+  EXPECT_EQ(frees_with("true") - frees_with("false"), each * 2 * 3);
 }
 
 TEST(Cuda, BothLibrariesGetThePrecisionThatWasAskedFor) {

@@ -1,4 +1,4 @@
-#include "engine/backends/cuda/graph_range.h"
+#include "engine/plan/graph_range.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 #include "support/error.h"
 #include "support/text.h"
 
-namespace scalescope::engine::cuda {
+namespace scalescope::engine {
 namespace {
 
 [[noreturn]] void refuse_capture(std::string_view reason) {
@@ -117,12 +117,15 @@ StreamId stream_of(const Command& command) {
 std::span<const Command> graph_range(const Plan& plan, int rank) {
   const std::vector<int>& devices = plan.threads[rank].devices;
   if (devices.size() != 1)
-    refuse_capture("one thread drives several devices; use aggregation=allreduce, with no table on the host");
+    refuse_capture(
+        "one thread drives several devices; use aggregation=allreduce and replicas=all, with no table on the "
+        "host");
   const std::span<const Command> range = around_work(plan, plan.phases.front().threads[rank]);
   if (range.empty()) return range;
   const std::set<EventId> recorded = check_inside(plan, range);
   const StreamId origin = first_stream_of(plan, devices.front());
   for_each_command(plan, [&](const Command& command, int owner) {
+    if (is_any<Free>(command)) refuse_capture("its buffers are freed in each step; set reallocate=false");
     if (!std::less()(&command, range.data()) && !std::less()(&range.back(), &command)) return;
     if (recorded.contains(event_of(command))) refuse_capture("something outside it waits for a part of it");
     if (owner == rank && stream_of(command) != no_id && stream_of(command) != origin)
@@ -131,4 +134,4 @@ std::span<const Command> graph_range(const Plan& plan, int rank) {
   return range;
 }
 
-}  // namespace scalescope::engine::cuda
+}  // namespace scalescope::engine

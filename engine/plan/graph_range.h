@@ -4,7 +4,7 @@
 
 #include "engine/plan/plan.h"
 
-namespace scalescope::engine::cuda {
+namespace scalescope::engine {
 
 /// The commands of a rank's first phase that one graph can stand for: everything from the first kernel to
 /// the last. The batch's upload stays outside, as its source moves from slot to slot. The graph is launched
@@ -16,4 +16,4 @@ StreamId first_stream_of(const Plan& plan, int device);
 /// The stream of a command that has one, or else no_id. A collective's is that of its first member.
 StreamId stream_of(const Command& command);
 
-}  // namespace scalescope::engine::cuda
+}  // namespace scalescope::engine

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "engine/planner/activations.h"
+#include "engine/planner/network.h"
+
+namespace scalescope::engine {
+
+inline Span slice(const Span& whole, const Extent& extent) {
+  return extent.count == 0 ? Span{} : whole.part(extent.offset, extent.count);
+}
+
+/// What a replica's micro-batches have in common.
+struct ReplicaMemory {
+  Network network;
+  Activations activations;
+  Span layer_gradients;  // A later micro-batch's, of one layer, on their way into the replica's.
+  Span loss;             // A micro-batch's, where that is not the replica's as it stands.
+};
+
+/// The passes of every layer over the `part`-th of the replica's Job::accumulate micro-batches.
+MicroBatch build_micro_batch(Workspace& workspace, Replica& replica, ReplicaMemory& memory, int part);
+
+}  // namespace scalescope::engine
