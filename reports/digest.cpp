@@ -12,6 +12,7 @@
 #include "reports/ledger/ledger.h"
 #include "reports/ledger/step_times.h"
 #include "reports/phrases.h"
+#include "reports/schedule.h"
 #include "reports/what_if/removal.h"
 #include "support/error.h"
 
@@ -31,6 +32,16 @@ DefectCounts defects_of(const Ledger& ledger) {
   at_least(Defect::steps_not_marked, ledger.steps_marked() ? 0 : 1);
   at_least(Defect::missing_rank, ledger.trace().info().world_size - std::ssize(ledger.trace().ranks()));
   return defects;
+}
+
+LedgerRow with_memory(LedgerRow row, const Trace& trace) {
+  const auto key = [](const Device& each) { return std::pair(each.rank, each.index); };
+  const auto device = std::ranges::lower_bound(trace.devices(), std::pair(row.rank, row.device), {}, key);
+  if (device != trace.devices().end() && key(*device) == std::pair(row.rank, row.device)) {
+    row.peak_memory_bytes = std::max<int64_t>(device->peak_memory_bytes, 0);
+    row.memory_bytes = std::max<int64_t>(device->memory_bytes, 0);
+  }
+  return row;
 }
 
 std::string_view how_to_annotate(std::string_view framework) {
@@ -105,6 +116,14 @@ void note_sharing(const Trace& trace, RunDigest& digest) {
   }
 }
 
+void note_parallelism(RunDigest& digest) {
+  digest.run.parallelism = digest.clues.collectives.parallelism;
+  for (const ParallelismSign& sign : digest.run.parallelism) {
+    digest.run.notes.push_back(fmt::format("The collectives show {}: {}. The ledger holds all the same.",
+                                           title_of(sign.kind), sign.evidence));
+  }
+}
+
 /// With only the ends of the steps in the trace, nothing is known of what the devices did in between.
 void leave_unexplained(RunDigest& digest) {
   for (LedgerRow& row : digest.run.ledger) {
@@ -134,19 +153,19 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
               .defects = defects_of(ledger)}};
   Run& run = digest.run;
   for (const DeviceLedger& device : ledger.devices()) {
-    run.ledger.push_back(device.totals);
+    run.ledger.push_back(with_memory(device.totals, trace));
     run.steps = std::max(run.steps, device.totals.steps);
   }
   if (std::ranges::none_of(ledger.devices(), &DeviceLedger::worked)) {
     digest.thin_evidence = true;
     run.notes.emplace_back("The steps hold no device work: no GPU ran, or the profiler did not record it.");
     account_for_host(trace, run);
+    apply_schedule(facts, run);
     return digest;
   }
 
   run.step_ns = measure_steps(ledger);
-  if (run.global_batch > 0)
-    run.samples_per_s = static_cast<double>(run.global_batch) / run.step_ns->mean * 1e9;
+  apply_schedule(facts, run);
   if (run.defects[static_cast<size_t>(Defect::work_not_traced)] > 0) {
     leave_unexplained(digest);
     note_sharing(trace, digest);
@@ -155,6 +174,9 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
   run.sketch = sketch_typical_step(ledger);
   digest.exchange = measure_exchange(ledger);
   digest.occupancy = measure_occupancy(ledger);
+  digest.clues = gather_clues(ledger);
+  digest.clues.table_bytes = facts.table_bytes;
+  note_parallelism(digest);
   apply_timeline_rules(ledger, digest);
   replay_findings(ledger, digest);
   note_missing_evidence(ledger, digest);

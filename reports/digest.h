@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "reports/advice/clues.h"
 #include "reports/report.h"
 #include "trace/trace.h"
 
@@ -13,6 +14,10 @@ namespace scalescope::reports {
 struct RunFacts {
   int32_t devices = 0;       // Asked for, over all ranks.
   int64_t global_batch = 0;  // If unknown, the trace's own is used.
+  /// Over all devices, repeats included, where that is known beside the distinct samples above.
+  int64_t processed_batch = 0;
+  StatedSchedule schedule;
+  int64_t table_bytes = 0;  // Of the embedding tables, with their optimizer state.
 };
 
 /// The collectives of a run, per step and device.
@@ -37,10 +42,11 @@ struct RunDigest {
   PerBucket<double> unclaimed_ns;  // Per step, on the average device: what no finding has charged.
   Exchange exchange;
   Occupancy occupancy;
+  Clues clues;
   bool thin_evidence = false;  // Nothing may be called healthy; the run's notes say why.
 };
 
-/// Throws InputError if the facts contradict the trace.
+/// Throws InputError if the facts contradict the trace or each other.
 RunDigest digest_trace(const Trace& trace, const RunFacts& facts);
 
 }  // namespace scalescope::reports

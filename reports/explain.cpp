@@ -22,6 +22,7 @@ std::optional<RunDigest> summarize_point(const SweepPoint& point) {
   if (point.repeats.empty()) return {};
   RunDigest digest = point.repeats[representative(point.repeats)];
   digest.run.label = point.label;
+  digest.run.learning = point.learning;
   if (std::optional<StepTimes>& times = digest.run.step_ns) {
     times->repeat_means = step_means(point.repeats);
     if (point.repeats.size() > 1)
@@ -49,15 +50,15 @@ Run explain_point(std::span<const SweepPoint> points, std::span<const std::optio
     const bool related = other == point.baseline || std::ranges::count(point.siblings, other) > 0;
     if (related && is_other_run(other)) siblings.push_back(&*digests[other]);
   }
-  return conclude(std::move(digest), siblings);
+  const bool has_baseline = point.baseline && *point.baseline != index && digests[*point.baseline];
+  return conclude(std::move(digest), siblings, has_baseline ? &digests[*point.baseline]->run : nullptr);
 }
 
 /// An unfixed run, on the most devices, and the slowest per sample.
 size_t most_telling(std::span<const Run> runs) {
   const auto weight = [](const Run& run) {
     const double step_ns = run.step_ns ? run.step_ns->mean : 0;
-    return std::tuple(!run.label.fix, run.devices,
-                      step_ns / static_cast<double>(std::max<int64_t>(run.global_batch, 1)));
+    return std::tuple(!run.label.fix, run.devices, step_ns / std::max(distinct_batch(run), 1.0));
   };
   return static_cast<size_t>(std::ranges::max_element(runs, {}, weight) - runs.begin());
 }

@@ -25,6 +25,7 @@ struct SweepPoint {
   std::vector<size_t> siblings;    // The same job at another batch or device count.
   std::vector<RunDigest> repeats;  // Repeat i of all points ran close together in time.
   std::string error;
+  std::optional<Learning> learning;  // Where it trained to a metric: the curves of all seeds and repeats.
 };
 
 /// The repeat whose ledger and findings stand for the point: the one with the median step time (the

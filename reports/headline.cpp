@@ -30,6 +30,7 @@ std::string scaling_sentence(const Run& run) {
   std::string phrase(loss_phrases[worst]);
   double part = scaling.lost_devices[worst];
   const bool one_culprit = !run.findings.empty() && run.findings.front().culprits.size() == 1;
+  if (worst == Bucket::compute && run.copies > 1) phrase = "repeat another's samples";
   if (worst == Bucket::peer_wait && one_culprit && run.step_ns && !run.ledger.empty()) {
     // The culprit's own waiting is for the others.
     const Finding& top = run.findings.front();
@@ -70,6 +71,10 @@ std::string step_sentence(const Run& run) {
                        percent(mean_ns_per_step(run)[Bucket::compute] / run.step_ns->mean));
   }
   const Finding& top = run.findings.front();
+  if (top.cause == Cause::fewer_updates)
+    return fmt::format("A step takes {}, but the schedule makes fewer updates than the baseline's.", step);
+  if (top.lost_ns_per_step == 0)
+    return fmt::format("A step takes {}, and the run shows {}.", step, name_of(top.cause));
   return fmt::format("A step takes {}, of which {} ({}) is lost to {}.", step,
                      format_duration(top.share * run.step_ns->mean), percent(top.share), name_of(top.cause));
 }
@@ -77,6 +82,7 @@ std::string step_sentence(const Run& run) {
 /// A fault that the baseline shares cancels in the scaling account, which would then hide it.
 bool leads_with_scaling(const Run& run) {
   if (!run.scaling || run.devices <= run.scaling->baseline_devices || run.findings.empty()) return false;
+  if (run.findings.front().cause == Cause::fewer_updates) return false;
   return run.devices - run.scaling->speedup >= run.findings.front().share * run.devices / 2;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "support/text.h"
 
 namespace scalescope::reports {
@@ -21,6 +23,11 @@ std::string counted(int64_t count, std::string_view noun) {
 
 std::string percent(double share) {
   return fmt::format("{:.{}f}%", 100 * share, share > 0 && share < 0.0995 ? 1 : 0);
+}
+
+std::string format_figure(double count) {
+  if (count >= 999.5 && count < 1e18) return format_count(std::llround(count));
+  return fmt::format("{:.{}g}", count, count >= 100 ? 4 : 3);
 }
 
 std::string quoted_name(std::string_view name) {

@@ -18,6 +18,8 @@ std::string device_name(Source source, const LedgerRow& row);
 std::string counted(int64_t count, std::string_view noun);
 /// 0.334 as "33%", and 0.0084 as "0.8%".
 std::string percent(double share);
+/// A count that need not be whole: "0.25", "163.7", "64,000".
+std::string format_figure(double count);
 /// A name from the trace in quotes, safe and short enough for a sentence.
 std::string quoted_name(std::string_view name);
 

@@ -5,11 +5,15 @@
 namespace scalescope::reports {
 
 std::string_view name_of(Cause cause) {
-  constexpr std::array<std::string_view, cause_count> names{
-      "unused-device", "summary-overhead",     "host-parameters", "allocation",
-      "straggler",     "input-bound",          "serial-section",  "serialized-replicas",
-      "host-sync",     "small-collectives",    "slow-copies",     "launch-bound",
-      "small-batch",   "exposed-communication"};
+  constexpr std::array<std::string_view, cause_count> names{"unused-device",   "summary-overhead",
+                                                            "host-parameters", "allocation",
+                                                            "straggler",       "input-bound",
+                                                            "serial-section",  "serialized-replicas",
+                                                            "host-sync",       "small-collectives",
+                                                            "slow-copies",     "launch-bound",
+                                                            "small-batch",     "exposed-communication",
+                                                            "duplicated-data", "fewer-updates",
+                                                            "imbalance",       "low-use"};
   return names[static_cast<size_t>(cause)];
 }
 
@@ -31,6 +35,15 @@ std::string_view name_of(Source source) {
 std::string_view name_of(Spread spread) {
   constexpr std::array<std::string_view, 3> names{"none", "steps", "repeats"};
   return names[static_cast<size_t>(spread)];
+}
+
+std::string_view name_of(Parallelism kind) {
+  constexpr std::array<std::string_view, 4> names{"sharded", "tensor", "pipeline", "expert"};
+  return names[static_cast<size_t>(kind)];
+}
+
+double distinct_batch(const Run& run) {
+  return static_cast<double>(run.global_batch) / run.copies;
 }
 
 const Run* find_run(const Report& report, std::string_view name) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "reports/bucket.h"
+#include "reports/training.h"
 #include "trace/defect.h"
 #include "trace/records.h"
 
@@ -34,19 +36,29 @@ enum class Cause : uint8_t {
   launch_bound,
   small_batch,
   exposed_communication,
+  // These come from a stated schedule, not the timeline:
+  duplicated_data,
+  fewer_updates,
+  // Only logs of counters raise these:
+  imbalance,
+  low_use,
 };
-inline constexpr size_t cause_count = static_cast<size_t>(Cause::exposed_communication) + 1;
+inline constexpr size_t cause_count = static_cast<size_t>(Cause::low_use) + 1;
 
 enum class Verdict : uint8_t { healthy, loss, inconclusive };
 
 /// Which batch stays the same between a run and its baseline.
 enum class HeldBatch : uint8_t { per_device, global, neither };
 
+/// A way to divide a model, and not only its batch, over devices.
+enum class Parallelism : uint8_t { sharded, tensor, pipeline, expert };
+
 /// The names that the JSON and the terminal use.
 std::string_view name_of(Cause cause);
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(HeldBatch held);
 std::string_view name_of(Source source);
+std::string_view name_of(Parallelism kind);
 
 /// A stretch of the trace, on its clock.
 struct Place {
@@ -62,15 +74,35 @@ struct Evidence {
   std::optional<Place> place;  // An example; none for what comes from comparing runs.
 };
 
+/// How to make a change in one framework.
+struct Snippet {
+  std::string framework;  // "pytorch", "tensorflow" or "scalescope".
+  std::string code;       // Lines to paste, with no final newline.
+};
+
+/// The parts of a finding's advice.
+struct Remedy {
+  std::string variant;  // Which form of the cause the evidence shows, such as "no-workers".
+  std::string change;   // In no framework's terms.
+  std::vector<Snippet> snippets;
+  std::string withheld;  // What is not advised for this run, and why.
+};
+
 struct Finding {
   Cause cause = Cause::unused_device;
   std::vector<size_t> culprits;  // Indices into Run::ledger.
   int64_t lost_ns_per_step = 0;  // Summed over devices.
   double share = 0;              // Of all device time, from 0 to 1.
   std::vector<Evidence> evidence;
-  std::string advice;
-  std::string price;  // What following the advice costs.
+  std::string advice;  // What happened, the remedy and its price, as one text.
+  std::string price;   // What following the advice costs.
   std::optional<double> speedup_if_removed;
+  std::optional<Remedy> remedy;  // Older reports have only `advice`.
+};
+
+struct ParallelismSign {
+  Parallelism kind = Parallelism::sharded;
+  std::string evidence;  // What the collectives show, as a clause.
 };
 
 /// Over the whole recording, not only its steps. `kernel` excludes collectives.
@@ -90,6 +122,8 @@ struct LedgerRow {
   int64_t total_ns = 0;
   PerBucket<int64_t> buckets_ns;  // They add up to total_ns.
   Recorded recorded;
+  int64_t peak_memory_bytes = 0;  // 0 if unknown, like the size.
+  int64_t memory_bytes = 0;
 };
 
 /// What an interval was computed from. Repeats differ far more than steps do.
@@ -174,15 +208,23 @@ struct RunLabel {
   std::vector<std::string> notes;
 };
 
+struct ClockOffset {
+  int32_t rank = 0;
+  int64_t offset_ns = 0;
+};
+
+struct Counters;  // In reports/counters/counters.h.
+
 struct Run {
   RunLabel label;
   Source source = Source::import;
   std::string framework;
   int32_t devices = 0;       // Of the job. More than the ledger's rows when ranks are missing.
   int32_t cores = 0;         // With Source::cpu.
-  int64_t global_batch = 0;  // 0 if unknown.
+  int64_t global_batch = 0;  // Samples that a step processes, over all devices; 0 if unknown.
+  double copies = 1;         // How many devices train on each of them.
   int64_t steps = 0;
-  std::optional<double> samples_per_s;
+  std::optional<double> samples_per_s;  // Distinct ones.
   std::optional<StepTimes> step_ns;
   std::optional<HostStep> host_ns;  // Only where steps are marked and no device ran.
   std::vector<LedgerRow> ledger;    // Sorted by rank, then device.
@@ -193,9 +235,18 @@ struct Run {
   std::vector<Finding> findings;                 // The costliest first.
   std::optional<double> speedup_if_all_removed;  // Of the findings that a replay can remove.
   std::vector<Prediction> what_if;
-  std::vector<std::string> notes;  // What the analysis assumed, and why a verdict is inconclusive.
+  std::vector<ClockOffset> clock_offsets;  // Added to ranks' times to align their collectives.
+  std::vector<std::string> notes;          // What the analysis assumed, and why a verdict is inconclusive.
   DefectCounts defects{};
+  std::optional<TrainingSchedule> schedule;
+  std::optional<Learning> learning;
+  std::vector<ParallelismSign> parallelism;  // Empty for plain data parallelism.
+  std::shared_ptr<const Counters>
+      counters;  // Only for a source with nothing else, such as an nvidia-smi log.
 };
+
+/// The samples of a step, with each counted once; 0 if unknown.
+double distinct_batch(const Run& run);
 
 /// A step's time by bucket: of one device, and averaged over a run's devices.
 PerBucket<double> ns_per_step(const LedgerRow& row);
@@ -215,6 +266,8 @@ struct Reported {
   double value = 0;
   std::string unit;
   std::string machine;
+  std::optional<double> simulated;  // Our figure for it, in the same unit.
+  bool fitted = false;              // The simulation was fitted to this figure, and did not predict it.
 };
 
 /// What a simulated sweep over device counts comes to, for the lead run's job.

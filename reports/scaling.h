@@ -8,6 +8,10 @@
 
 namespace scalescope::reports {
 
+/// A run's distinct samples per step over another's. Unless both batches are known, each working device is
+/// taken to have the same. Empty if not even the devices are known.
+std::optional<double> batch_ratio(const Run& run, const Run& other);
+
 /// What `run` delivers in units of one of the baseline's devices, and which buckets hold the rest.
 /// Both must have step times. Unless both batches are known, each working device has the same batch.
 Scaling account_for_scaling(const Run& run, const Run& baseline, HeldBatch held);

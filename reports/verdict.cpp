@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "reports/advice/advice.h"
 #include "reports/causes/rules.h"
 #include "reports/phrases.h"
 
@@ -58,28 +59,36 @@ std::optional<std::string> scattered_loss(const Run& run) {
   return {};
 }
 
-}  // namespace
-
-Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings) {
+void judge_timeline(RunDigest& digest, std::span<const RunDigest* const> siblings) {
   Run& run = digest.run;
-  run.verdict = Verdict::inconclusive;
-  if (!run.step_ns || run.defects[static_cast<size_t>(Defect::work_not_traced)] > 0) return std::move(run);
-
   apply_digest_rules(digest, siblings);
   std::erase_if(run.findings, [](const Finding& finding) { return finding.share < min_finding_share; });
-  std::ranges::stable_sort(run.findings, std::greater(), &Finding::lost_ns_per_step);
   if (std::ranges::none_of(run.findings,
                            [](const Finding& each) { return each.speedup_if_removed.has_value(); }))
     run.speedup_if_all_removed.reset();
 
   std::optional<std::string> doubt = unexplained_loss(digest);
-  if (!doubt && run.findings.empty()) doubt = scattered_loss(run);
+  if (!doubt && run.findings.empty() && run.copies <= 1) doubt = scattered_loss(run);
   if (doubt) run.notes.insert(run.notes.begin(), *doubt);
-  if (!run.findings.empty()) {
-    run.verdict = Verdict::loss;
-  } else if (!doubt && !digest.thin_evidence) {
-    run.verdict = Verdict::healthy;
+  if (!doubt && !digest.thin_evidence) run.verdict = Verdict::healthy;
+}
+
+}  // namespace
+
+Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings, const Run* baseline) {
+  Run& run = digest.run;
+  run.verdict = Verdict::inconclusive;
+  // Repeated samples take their compute first: a larger batch would only repeat more of them.
+  std::optional<Finding> duplicated = find_duplicated_data(digest);
+  if (run.step_ns && run.defects[static_cast<size_t>(Defect::work_not_traced)] == 0)
+    judge_timeline(digest, siblings);
+  if (duplicated) run.findings.push_back(std::move(*duplicated));
+  std::ranges::stable_sort(run.findings, std::greater(), &Finding::lost_ns_per_step);
+  if (baseline != nullptr) {
+    if (auto fewer = find_fewer_updates(run, *baseline)) run.findings.push_back(std::move(*fewer));
   }
+  if (!run.findings.empty()) run.verdict = Verdict::loss;
+  advise(digest, baseline);
   return std::move(run);
 }
 

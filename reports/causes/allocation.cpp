@@ -5,15 +5,6 @@
 namespace scalescope::reports {
 namespace {
 
-constexpr Advice allocation_advice{
-    .change = "Allocate buffers once and reuse them, and keep tensor shapes the same from step to step.",
-    .pytorch =
-        "drop torch.cuda.empty_cache() from the loop; for varying shapes, set "
-        "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
-    .tensorflow = "leave memory growth off, and pad batches to one shape.",
-    .price = "Memory stays reserved between steps.",
-};
-
 bool is_allocating(const Segment& segment) {
   return segment.role == Role::allocation;
 }
@@ -35,7 +26,7 @@ Finding find_allocation(Charge& charge) {
     if (!allocates_steadily(charge.ledger().devices()[device])) continue;
     charge.take_from(device, is_allocating, Charge::everything, calls);
   }
-  return advised(stall_finding(Cause::allocation, calls, charge), allocation_advice, charge);
+  return stall_finding(Cause::allocation, calls, charge);
 }
 
 }  // namespace scalescope::reports

@@ -12,15 +12,6 @@
 namespace scalescope::reports {
 namespace {
 
-constexpr Advice communication_advice{
-    .change =
-        "Overlap the exchange with the backward pass in buckets, send 16-bit gradients, or exchange "
-        "less often; compare the bandwidth with what the link should give.",
-    .pytorch = "tune bucket_cap_mb, register bf16_compress_hook, or accumulate under no_sync().",
-    .tensorflow = "use NcclAllReduce, and set bytes_per_pack in CommunicationOptions.",
-    .price = "16-bit gradients lose precision, and accumulating raises the global batch.",
-};
-
 /// Over all-reduces of known size, in which 2(n - 1)/n of the message crosses each link.
 double bus_bytes_per_s(const Ledger& ledger) {
   const Trace& trace = ledger.trace();
@@ -80,7 +71,7 @@ std::optional<Finding> find_exposed_communication(RunDigest& digest) {
            ? fmt::format("All-reduces reach a bus bandwidth of {}{}/s.",
                          exchange.includes_waiting ? "at least " : "", format_bytes(exchange.bus_bytes_per_s))
            : "The trace has no all-reduce sizes, so the bus bandwidth is unknown."});
-  return advised(finding, communication_advice, digest.run.framework);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -5,15 +5,6 @@
 namespace scalescope::reports {
 namespace {
 
-constexpr Advice host_parameters_advice{
-    .change =
-        "Update only the rows that a step used, or move the parameters onto the devices, sharded "
-        "if they are large.",
-    .pytorch = "nn.Embedding(sparse=True) with torch.optim.SparseAdam, or TorchRec to shard the table.",
-    .tensorflow = "Adam rewrites the whole table even for a sparse gradient; Adagrad and plain SGD do not.",
-    .price = "A lazy update is not Adam's arithmetic; parameters on a device take its memory.",
-};
-
 /// What the devices compute, to show beside what the host does.
 Portion device_kernels(const Ledger& ledger) {
   Portion kernels;
@@ -48,7 +39,7 @@ Finding find_host_parameters(Charge& charge) {
     cite(finding, copies, fmt::format("Copies between the two take {}.", copies.time()));
   }
   charge.take_waits_behind(finding);
-  return advised(finding, host_parameters_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -9,13 +9,6 @@
 namespace scalescope::reports {
 namespace {
 
-constexpr Advice host_sync_advice{
-    .change = "Keep losses and metrics on the device, and read them only every so many steps.",
-    .pytorch = "look for .item(), .cpu(), print(tensor) and `if tensor` inside the step.",
-    .tensorflow = "look for .numpy() inside the loop, and raise steps_per_execution.",
-    .price = "Logged values, and checks such as for NaN, come later.",
-};
-
 /// Had the call not blocked, the host would have been as far ahead as it waited. So that much of the
 /// device's waiting for the host, until the next blocking call, is the call's fault. Returns the sum.
 int64_t take_drain(Charge& charge, const BlockingCall& blocking, int64_t until_ns, Portion& idle) {
@@ -71,7 +64,7 @@ Finding find_host_sync(Charge& charge) {
        place_of(trace, costliest.second)});
   cite(finding, idle, fmt::format("The device then idles {} a step while the host catches up.", idle.time()));
   charge.take_waits_behind(finding);
-  return advised(finding, host_sync_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

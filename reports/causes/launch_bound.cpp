@@ -18,13 +18,6 @@ constexpr double inflated_operator_ns = 10'000;
 /// One longer gap is a stall, such as loading or compiling a kernel, and not the rate of launches.
 constexpr int64_t max_launch_gap_ns = 10'000'000;
 
-constexpr Advice launch_advice{
-    .change = "Give each launch more to do: a larger batch, fused kernels, or the step captured as a graph.",
-    .pytorch = "torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, and a fused optimizer.",
-    .tensorflow = "tf.function(jit_compile=True), and a higher steps_per_execution.",
-    .price = "Device memory for the batch; a graph needs fixed shapes.",
-};
-
 bool waits_for_launch(const Ledger& ledger, const Segment& gap) {
   if (!gap.idle() || gap.work == no_id || ledger.graph().issuer(gap.work) == no_id) return false;
   if (gap.duration_ns() > max_launch_gap_ns) return false;
@@ -76,7 +69,7 @@ Finding find_launch_bound(Charge& charge) {
                    format_duration(median_duration_ns(trace, is_kernel))));
   warn_of_profiler_overhead(trace, finding);
   charge.take_waits_behind(finding);
-  return advised(finding, launch_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -1,7 +1,5 @@
 #include "reports/causes/rules.h"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -19,7 +17,7 @@ constexpr std::array timeline_rules{
 /// Devices of missing ranks are taken to lose as much as the recorded ones.
 void set_cost(Finding& finding, const Run& run, double mean_ns_per_step) {
   finding.lost_ns_per_step = std::llround(mean_ns_per_step * run.devices);
-  finding.share = mean_ns_per_step / run.step_ns->mean;
+  finding.share = run.step_ns ? mean_ns_per_step / run.step_ns->mean : 0;
 }
 
 Unclaimed all_time_of(const Ledger& ledger) {
@@ -45,18 +43,6 @@ PerBucket<double> mean_unclaimed_ns(const Ledger& ledger, const Unclaimed& uncla
 }
 
 }  // namespace
-
-Finding advised(Finding finding, const Advice& advice, std::string_view framework) {
-  finding.advice = advice.change;
-  if (framework == "pytorch") finding.advice += fmt::format(" In PyTorch: {}", advice.pytorch);
-  if (framework == "tensorflow") finding.advice += fmt::format(" In TensorFlow: {}", advice.tensorflow);
-  finding.price = advice.price;
-  return finding;
-}
-
-Finding advised(Finding finding, const Advice& advice, const Charge& charge) {
-  return advised(std::move(finding), advice, charge.trace().info().framework);
-}
 
 Finding shared_finding(Cause cause, const Run& run, double ns_per_step) {
   Finding finding{.cause = cause, .culprits = std::vector<size_t>(run.ledger.size())};

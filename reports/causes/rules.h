@@ -1,10 +1,9 @@
 #pragma once
 
-// One rule for each cause, each in the file of its name.
+// One rule for each cause, each in the file of its name. What to do about it is in reports/advice/.
 
 #include <optional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "reports/causes/charge.h"
@@ -16,17 +15,6 @@ namespace scalescope::reports {
 
 /// A cause that costs less than this share of device time is not raised.
 inline constexpr double min_finding_share = 0.05;
-
-struct Advice {
-  std::string_view change;
-  std::string_view pytorch;  // How to make that change there.
-  std::string_view tensorflow;
-  std::string_view price;
-};
-
-/// The finding with advice in the terms of the user's framework.
-Finding advised(Finding finding, const Advice& advice, std::string_view framework);
-Finding advised(Finding finding, const Advice& advice, const Charge& charge);
 
 // Rules that read the timeline. Each takes its time from the charge, which gives the finding its cost;
 // if it takes nothing, what it returns is ignored.
@@ -54,6 +42,12 @@ Occupancy measure_occupancy(const Ledger& ledger);
 Exchange measure_exchange(const Ledger& ledger);
 std::optional<Finding> find_small_batch(RunDigest& digest, std::span<const RunDigest* const> siblings);
 std::optional<Finding> find_exposed_communication(RunDigest& digest);
+
+// Two rules read the stated schedule, and are raised whatever they cost.
+std::optional<Finding> find_duplicated_data(RunDigest& digest);
+std::optional<Finding> find_fewer_updates(const Run& run, const Run& baseline);
+/// A run's optimizer updates in all over its baseline's, where their schedules tell.
+std::optional<double> update_ratio(const Run& run, const Run& baseline);
 
 /// A finding against all of a run's devices, which costs each of them this much.
 Finding shared_finding(Cause cause, const Run& run, double ns_per_step);

@@ -15,15 +15,6 @@ namespace {
 /// Less than this share of the step in lone work and peer copies is no reason to call a device a hub.
 constexpr double min_hub_share = 0.02;
 
-constexpr Advice serial_section_advice{
-    .change =
-        "Replicate the parameters and all-reduce the gradients, so that each device updates its own "
-        "copy; fold terms over all weights, such as L2, into that update.",
-    .pytorch = "DistributedDataParallel in place of DataParallel, and the optimizer's weight_decay.",
-    .tensorflow = "MirroredStrategy in place of towers, and the optimizer's weight_decay.",
-    .price = "Optimizer state on every device, and the update repeated on each.",
-};
-
 /// The device with the most work that the others lack.
 struct Hub {
   size_t device = 0;
@@ -154,7 +145,7 @@ Finding find_serial_section(Charge& charge) {
   cite(finding, reverse, fmt::format("It waits {} for them.", reverse.time()));
   cite(finding, copies,
        fmt::format("Copies to and from it take {} in all.", format_duration(copies.sum_ns())));
-  return advised(finding, serial_section_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -13,13 +13,6 @@ namespace {
 /// Replicas take turns if at least this share of their compute has no other beside it.
 constexpr double min_solo_share = 0.9;
 
-constexpr Advice serialized_advice{
-    .change = "Issue the step to all devices before waiting for any, or drive each from its own process.",
-    .pytorch = "DistributedDataParallel, with a process per GPU.",
-    .tensorflow = "wrap the function that calls strategy.run in tf.function; eager replicas run in turn.",
-    .price = "The step can no longer read values on the host halfway through.",
-};
-
 /// When any of these devices computes; nothing if they often compute at once, or only one ever does.
 Tally turns_of(std::span<const DeviceLedger> devices) {
   if (std::ranges::count_if(devices, &DeviceLedger::worked) < 2) return {};
@@ -66,7 +59,7 @@ Finding find_serialized_replicas(Charge& charge) {
   cite(finding, waits,
        fmt::format("The devices of one process compute in turn: each idles {} a step while another works.",
                    waits.time()));
-  return advised(finding, serialized_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

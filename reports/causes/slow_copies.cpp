@@ -4,16 +4,6 @@
 #include "support/text.h"
 
 namespace scalescope::reports {
-namespace {
-
-constexpr Advice slow_copies_advice{
-    .change = "Copy from pinned memory, on a stream of its own and a step ahead, in the smallest type.",
-    .pytorch = "DataLoader(pin_memory=True), then .to(device, non_blocking=True).",
-    .tensorflow = "end the pipeline with tf.data.experimental.prefetch_to_device.",
-    .price = "Pinned host memory, and a second batch on the device.",
-};
-
-}  // namespace
 
 Finding find_slow_copies(Charge& charge) {
   const Trace& trace = charge.trace();
@@ -43,7 +33,7 @@ Finding find_slow_copies(Charge& charge) {
   cite(finding, staging,
        fmt::format("Staging pageable memory leaves the device idle for {}.", staging.time()));
   charge.take_waits_behind(finding);
-  return advised(finding, slow_copies_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

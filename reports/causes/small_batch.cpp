@@ -20,15 +20,6 @@ constexpr double min_overhead_to_work = 0.5;
 /// Kernels leave at least this share of the multiprocessors empty in a device that is underfilled.
 constexpr double min_empty_share = 0.5;
 
-constexpr Advice small_batch_advice{
-    .change =
-        "Raise the batch per device, so that the fixed cost and the exchange are spread over more "
-        "samples; otherwise use fewer devices.",
-    .pytorch = "raise batch_size, or accumulate gradients under no_sync() if it does not fit.",
-    .tensorflow = "multiply the global batch by strategy.num_replicas_in_sync.",
-    .price = "Device memory, and fewer updates per epoch: the learning rate may need tuning.",
-};
-
 double batch_per_device(const Run& run) {
   return static_cast<double>(run.global_batch) / run.devices;
 }
@@ -156,9 +147,7 @@ std::optional<Finding> find_small_batch(RunDigest& digest, std::span<const RunDi
   // A measured line outweighs a guess from grid sizes, also when it clears the run.
   const std::optional<CostLine> line =
       digest.run.global_batch > 0 ? fit_cost(digest, siblings) : std::nullopt;
-  const std::optional<Finding> finding = line ? from_fixed_cost(digest, *line) : from_grid_sizes(digest);
-  if (!finding) return {};
-  return advised(*finding, small_batch_advice, digest.run.framework);
+  return line ? from_fixed_cost(digest, *line) : from_grid_sizes(digest);
 }
 
 }  // namespace scalescope::reports

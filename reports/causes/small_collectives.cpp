@@ -17,15 +17,6 @@ constexpr int64_t small_collective_bytes = 1'000'000;
 constexpr double small_collective_ns = 250'000;
 constexpr double many_collectives = 20;
 
-constexpr Advice small_collectives_advice{
-    .change = "Gather tensors into buckets of some megabytes, with one collective for each bucket.",
-    .pytorch =
-        "let DistributedDataParallel bucket the gradients (bucket_cap_mb), and use SyncBatchNorm only "
-        "where the batch per GPU needs it.",
-    .tensorflow = "set bytes_per_pack in tf.distribute.experimental.CommunicationOptions.",
-    .price = "A buffer for the buckets, and a later start for the first transfer.",
-};
-
 double median_transfer_ns(const Ledger& ledger) {
   std::vector<double> transfers_ns;
   for (const Collective& collective : ledger.graph().collectives()) {
@@ -70,7 +61,7 @@ Finding find_small_collectives(Charge& charge) {
                    counted(std::llround(count), all_reduce ? "small all-reduce" : "small collective"),
                    format_duration(median_ns), transfers.time()));
   cite(finding, launches, fmt::format("The device idles {} a step while they are issued.", launches.time()));
-  return advised(finding, small_collectives_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -15,15 +15,6 @@ namespace {
 /// One step cannot tell a straggler from a profiler that started late, and two hardly can.
 constexpr int64_t min_straggler_steps = 3;
 
-constexpr Advice straggler_advice{
-    .change =
-        "Give all ranks equal work and equally fast input; if only the kernels are slower, check that "
-        "device's clocks, temperature and other users.",
-    .pytorch = "balance samples by size in the sampler, and give each rank's DataLoader its own cores.",
-    .tensorflow = "shard the data set into files of equal cost, and prefetch on every worker.",
-    .price = "Balancing by size makes batches less random.",
-};
-
 /// What can keep a device from reaching a collective, and how to say so.
 constexpr std::array<std::pair<Bucket, std::string_view>, 6> reasons_for_lateness{{
     {Bucket::compute, "in kernels"},
@@ -146,7 +137,7 @@ Finding find_straggler(Charge& charge) {
     return awaited && std::ranges::binary_search(finding.culprits, *awaited);
   });
   cite(finding, waits, fmt::format("The others wait {} a step.", waits.time()));
-  return advised(finding, straggler_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -5,16 +5,6 @@
 #include "reports/causes/rules.h"
 
 namespace scalescope::reports {
-namespace {
-
-constexpr Advice summary_advice{
-    .change = "Log less often, keep histograms for rare steps, and write in the background.",
-    .pytorch = "call add_histogram and add_scalar under `if step % 100 == 0`.",
-    .tensorflow = "use tf.summary.record_if, or raise update_freq and histogram_freq in the callback.",
-    .price = "Coarser curves: a spike between two logged steps goes unseen.",
-};
-
-}  // namespace
 
 Finding find_summary_overhead(Charge& charge) {
   const Ledger& ledger = charge.ledger();
@@ -49,7 +39,7 @@ Finding find_summary_overhead(Charge& charge) {
   cite(finding, writing, fmt::format("Writing takes {}.", writing.time()));
   cite(finding, rest, fmt::format("Other logging work leaves the device idle for {}.", rest.time()));
   charge.take_waits_behind(finding);
-  return advised(finding, summary_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

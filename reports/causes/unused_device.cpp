@@ -4,16 +4,6 @@
 #include "reports/phrases.h"
 
 namespace scalescope::reports {
-namespace {
-
-constexpr Advice unused_device_advice{
-    .change = "Issue the step to every device: holding memory on one does not make it work.",
-    .pytorch = "start a process per GPU with torchrun, and wrap the model in DistributedDataParallel.",
-    .tensorflow = "train with Model.fit or strategy.run; a plain Session runs one replica only.",
-    .price = "A larger global batch, which may need another learning rate.",
-};
-
-}  // namespace
 
 Finding find_unused_device(Charge& charge) {
   const auto devices = charge.ledger().devices();
@@ -29,7 +19,7 @@ Finding find_unused_device(Charge& charge) {
   cite(finding, idle,
        fmt::format("{} of {} ran no kernel and no copy in most steps.", idle.step_ns.size(),
                    counted(std::ssize(devices), device_noun(charge.trace().info().source))));
-  return advised(finding, unused_device_advice, charge);
+  return finding;
 }
 
 }  // namespace scalescope::reports

@@ -18,7 +18,7 @@ constexpr double moved_share = 0.01;
 
 /// 0 if unknown.
 double samples_per_step(const Run& run) {
-  if (run.global_batch > 0) return static_cast<double>(run.global_batch);
+  if (run.global_batch > 0) return distinct_batch(run);
   return run.samples_per_s ? *run.samples_per_s * run.step_ns->mean / 1e9 : 0;
 }
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/reader/field.h"
+#include "reports/reader/read_training.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -66,7 +67,9 @@ LedgerRow read_ledger_row(const Field& field, int64_t run_steps) {
                 .total_ns = field["total_ns"].whole(),
                 .recorded = {recorded["kernel"].whole_or(0), recorded["collective"].whole_or(0),
                              recorded["copy"].whole_or(0), recorded["memset"].whole_or(0),
-                             recorded["busy_ns"].whole_or(0)}};
+                             recorded["busy_ns"].whole_or(0)},
+                .peak_memory_bytes = field["peak_memory_bytes"].whole_or(0),
+                .memory_bytes = field["memory_bytes"].whole_or(0)};
   const Field buckets = field["buckets_ns"];
   int64_t rest_ns = row.total_ns;
   for (const auto& [name, ns] : buckets.required().members()) {
@@ -116,6 +119,22 @@ Evidence read_evidence(const Field& field) {
   return evidence;
 }
 
+Remedy read_remedy(const Field& field) {
+  Remedy remedy{.variant = field["variant"].text_or(),
+                .change = field["change"].text_or(),
+                .withheld = field["withheld"].text_or()};
+  for (const Field& snippet : field["snippets"].items())
+    remedy.snippets.push_back({snippet["framework"].text(), snippet["code"].text()});
+  return remedy;
+}
+
+void read_parallelism(const Field& list, Run& run) {
+  for (const Field& sign : list.items()) {
+    if (const auto kind = sign["kind"].named<Parallelism>(static_cast<size_t>(Parallelism::expert) + 1))
+      run.parallelism.push_back({*kind, sign["evidence"].text_or()});
+  }
+}
+
 Finding read_finding(const Field& field, Cause cause, const Run& run) {
   Finding finding{.cause = cause,
                   .lost_ns_per_step = std::llround(field["lost_ns_per_step"].number(0)),
@@ -131,6 +150,7 @@ Finding read_finding(const Field& field, Cause cause, const Run& run) {
     finding.share = static_cast<double>(finding.lost_ns_per_step) / (run.devices * run.step_ns->mean);
   }
   for (const Field& evidence : field["evidence"].items()) finding.evidence.push_back(read_evidence(evidence));
+  if (field["remedy"]) finding.remedy = read_remedy(field["remedy"]);
   if (field["speedup_if_removed"]) finding.speedup_if_removed = field["speedup_if_removed"].number(0);
   return finding;
 }
@@ -186,6 +206,10 @@ Run read_run(const Field& field) {
           .cores = field["cores"].count_or(0),
           .global_batch = field["global_batch"].whole_or(0),
           .steps = field["steps"].whole_or(0)};
+  if (field["sample_copies"]) run.copies = field["sample_copies"].number(1);
+  if (field["schedule"]) run.schedule = read_schedule(field["schedule"]);
+  if (field["learning"]) run.learning = read_learning(field["learning"]);
+  read_parallelism(field["parallelism"], run);
   if (field["samples_per_s"]) run.samples_per_s = field["samples_per_s"].positive();
   if (field["step_ns"]) run.step_ns = read_step_times(field["step_ns"]);
   if (field["host_ns"]) run.host_ns = read_host_step(field["host_ns"]);
@@ -240,6 +264,8 @@ Report read_document(const Field& field) {
     report.reported.push_back({figure["label"].text_or(), figure["devices"].count_or(0),
                                figure["value"].number(), figure["unit"].text_or(),
                                figure["machine"].text_or()});
+    if (figure["simulated"]) report.reported.back().simulated = figure["simulated"].number();
+    report.reported.back().fitted = figure["basis"].text_or() == "fitted";
   }
   if (field["answer"]) report.answer = read_answer(field["answer"]);
   return report;

@@ -2,12 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/writers/training_json.h"
 #include "support/json_file.h"
 
 namespace scalescope::reports {
 namespace {
 
 Json json_of(const Evidence& evidence);
+Json json_of(const Snippet& snippet);
+Json json_of(const Remedy& remedy);
+Json json_of(const ParallelismSign& sign);
 Json json_of(const Finding& finding);
 Json json_of(const LedgerRow& row);
 Json json_of(const StepTimes& times);
@@ -66,6 +70,21 @@ Json json_of(const Evidence& evidence) {
   return object;
 }
 
+Json json_of(const Snippet& snippet) {
+  return {{"framework", snippet.framework}, {"code", snippet.code}};
+}
+
+Json json_of(const Remedy& remedy) {
+  return {{"variant", remedy.variant},
+          {"change", remedy.change},
+          {"snippets", json_of(remedy.snippets)},
+          {"withheld", remedy.withheld.empty() ? Json() : Json(remedy.withheld)}};
+}
+
+Json json_of(const ParallelismSign& sign) {
+  return {{"kind", name_of(sign.kind)}, {"evidence", sign.evidence}};
+}
+
 Json json_of(const Finding& finding) {
   return {{"cause", name_of(finding.cause)},
           {"culprits", finding.culprits},
@@ -74,6 +93,7 @@ Json json_of(const Finding& finding) {
           {"evidence", json_of(finding.evidence)},
           {"advice", finding.advice},
           {"price", finding.price},
+          {"remedy", json_of(finding.remedy)},
           {"speedup_if_removed", json_of(finding.speedup_if_removed)}};
 }
 
@@ -95,6 +115,8 @@ Json json_of(const LedgerRow& row) {
           {"steps", row.steps},
           {"total_ns", row.total_ns},
           {"buckets_ns", json_of(row.buckets_ns)},
+          {"peak_memory_bytes", row.peak_memory_bytes > 0 ? Json(row.peak_memory_bytes) : Json()},
+          {"memory_bytes", row.memory_bytes > 0 ? Json(row.memory_bytes) : Json()},
           {"recorded",
            {{"kernel", recorded.kernel},
             {"collective", recorded.collective},
@@ -167,6 +189,7 @@ Json json_of(const Run& run) {
                  {"devices", run.devices},
                  {"cores", run.cores > 0 ? Json(run.cores) : Json()},
                  {"global_batch", run.global_batch > 0 ? Json(run.global_batch) : Json()},
+                 {"sample_copies", run.copies},
                  {"steps", run.steps},
                  {"samples_per_s", json_of(run.samples_per_s)},
                  {"step_ns", json_of(run.step_ns)},
@@ -178,6 +201,9 @@ Json json_of(const Run& run) {
                  {"findings", json_of(run.findings)},
                  {"speedup_if_all_removed", json_of(run.speedup_if_all_removed)},
                  {"what_if", json_of(run.what_if)},
+                 {"parallelism", json_of(run.parallelism)},
+                 {"schedule", schedule_json(run.schedule)},
+                 {"learning", learning_json(run.learning)},
                  {"quality", quality},
                  {"notes", notes},
                  {"defects", defects}});
@@ -191,11 +217,17 @@ Json json_of(const Failure& failure) {
 }
 
 Json json_of(const Reported& figure) {
-  return {{"label", figure.label},
-          {"devices", figure.devices},
-          {"value", figure.value},
-          {"unit", figure.unit},
-          {"machine", figure.machine}};
+  Json object{{"label", figure.label},
+              {"devices", figure.devices},
+              {"value", figure.value},
+              {"unit", figure.unit},
+              {"machine", figure.machine}};
+  if (figure.simulated) {
+    object.update({{"simulated", *figure.simulated},
+                   {"basis", figure.fitted ? "fitted" : "predicted"},
+                   {"error", figure.value == 0 ? Json() : Json(*figure.simulated / figure.value - 1)}});
+  }
+  return object;
 }
 
 Json json_of(const Answer& answer) {

@@ -1,6 +1,7 @@
 #include "reports/writers/screen.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/text.h"
 
@@ -8,6 +9,7 @@ namespace scalescope::reports {
 namespace {
 
 constexpr size_t max_paragraph_characters = 8 * screen_columns;
+constexpr size_t max_code_lines = 12;
 
 }  // namespace
 
@@ -26,6 +28,12 @@ void Screen::line(std::string_view text, const Paint& paint) {
   gap_ = false;
   text_ +=
       painted(fitted(text.substr(0, text.find_last_not_of(' ') + 1), screen_columns), paint, colours_) + '\n';
+}
+
+void Screen::code(std::string_view text, size_t indent) {
+  const std::vector<std::string> lines = split(text, '\n');
+  for (const std::string& each : lines | std::views::take(max_code_lines))
+    line(std::string(indent, ' ') + each);
 }
 
 void Screen::paragraph(std::string_view text, size_t indent, size_t hang) {

@@ -19,6 +19,8 @@ class Screen {
   void line(std::string_view text, const Paint& paint = {});
   /// Wrapped between words. Every line is indented by `indent`, and those after the first by `hang` more.
   void paragraph(std::string_view text, size_t indent = 0, size_t hang = 0);
+  /// Lines to paste. They are never wrapped; one that is too long is cut like any other.
+  void code(std::string_view text, size_t indent);
   /// An empty line before the next text, if any comes.
   void gap() { gap_ = !text_.empty(); }
 

@@ -18,6 +18,9 @@ void write_timeline(Screen& screen, const Report& report, const Run& run);
 /// The runs side by side, then their fixes, the failed points and the figures that others reported.
 void write_table(Screen& screen, const Report& report);
 
+/// The first row holds the headings. Empty columns are left out. The last gives way first, then the names.
+void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows);
+
 /// The table's parts, which the HTML page also shows.
 std::vector<std::string> table_headings();
 std::vector<std::string> table_cells(const Run& run);

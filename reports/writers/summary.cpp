@@ -8,6 +8,7 @@
 #include <ranges>
 #include <vector>
 
+#include "reports/advice/advice.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
 #include "reports/writers/sections.h"
@@ -58,7 +59,10 @@ void write_findings(Screen& screen, const Run& run, size_t in_detail) {
     for (const Evidence& each : finding.evidence | std::views::take(max_evidence_shown))
       sentences += each.text + ' ';
     screen.paragraph(trim(sentences), 2);
-    screen.paragraph("Change: " + finding.advice, 2, 2);
+    screen.paragraph("Change: " + change_text(finding), 2, 2);
+    if (index == 0 && finding.remedy) {
+      for (const Snippet& snippet : finding.remedy->snippets) screen.code(snippet.code, 6);
+    }
     if (index == 0) screen.paragraph("Price: " + finding.price, 2, 2);
   }
   if (run.findings.size() > max_findings_shown) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 #include <vector>
 
@@ -59,28 +60,6 @@ std::vector<std::string> ceiling_cells(const Run& run, double step_ns, double sp
           ""};
 }
 
-/// The first row holds the headings. Empty columns are left out. The last gives way first, then the names.
-void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows) {
-  std::vector<size_t> widths(rows.front().size());
-  size_t others = 0;
-  for (size_t column = 0; column < widths.size(); ++column) {
-    for (size_t row = 1; row < rows.size(); ++row) {
-      widths[column] = std::max(widths[column], count_characters(rows[row][column]));
-    }
-    if (widths[column] > 0) widths[column] = std::max(widths[column], rows.front()[column].size());
-    if (column > 0 && widths[column] > 0) others += widths[column] + 2;
-  }
-  others -= widths.back() - std::min(widths.back(), min_cause_columns);
-  widths[0] = std::max<size_t>(std::min(widths[0], screen_columns - std::min(others, screen_columns)), 12);
-  for (const std::vector<std::string>& row : rows) {
-    std::string text = fmt::format("{:<{}}", fitted(row[0], widths[0]), widths[0]);
-    for (size_t column = 1; column + 1 < widths.size(); ++column) {
-      if (widths[column] > 0) text += fmt::format("  {:>{}}", row[column], widths[column]);
-    }
-    screen.line(row.back().empty() ? text : text + "  " + row.back());
-  }
-}
-
 void write_runs(Screen& screen, const Report& report) {
   const std::vector<const Run*> runs = runs_to_show(report);
   std::vector<std::vector<std::string>> rows{table_headings()};
@@ -129,7 +108,52 @@ void write_failures(Screen& screen, const std::vector<Failure>& failures) {
   }
 }
 
+std::string reported_label(const Reported& reported) {
+  const std::string devices = counted(reported.devices, "GPU");
+  if (reported.devices <= 0 || reported.label.ends_with(devices)) return reported.label;
+  return reported.label + (reported.label.empty() ? "" : " on ") + devices;
+}
+
+std::vector<std::string> simulated_lines(const std::vector<Reported>& reported) {
+  const std::string& machine = reported.front().machine;
+  std::vector<std::string> lines{
+      fmt::format("Reported by others{}{}, beside the simulation:", machine.empty() ? "" : " on ", machine)};
+  for (const Reported& each : reported | std::views::take(max_reported_shown)) {
+    std::string line =
+        fmt::format("{}{}: reported {} {}", reported_label(each),
+                    each.machine == machine ? "" : " (" + each.machine + ")", figure(each.value), each.unit);
+    if (each.simulated) {
+      line += fmt::format(
+          ", simulated {} ({}{})", figure(*each.simulated), each.fitted ? "fitted" : "predicted",
+          each.value == 0 ? "" : fmt::format(", {:+.0f}%", 100 * (*each.simulated / each.value - 1)));
+    }
+    lines.push_back(line);
+  }
+  return lines;
+}
+
 }  // namespace
+
+void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  size_t others = 0;
+  for (size_t column = 0; column < widths.size(); ++column) {
+    for (size_t row = 1; row < rows.size(); ++row) {
+      widths[column] = std::max(widths[column], count_characters(rows[row][column]));
+    }
+    if (widths[column] > 0) widths[column] = std::max(widths[column], rows.front()[column].size());
+    if (column > 0 && widths[column] > 0) others += widths[column] + 2;
+  }
+  others -= widths.back() - std::min(widths.back(), min_cause_columns);
+  widths[0] = std::max<size_t>(std::min(widths[0], screen_columns - std::min(others, screen_columns)), 12);
+  for (const std::vector<std::string>& row : rows) {
+    std::string text = fmt::format("{:<{}}", fitted(row[0], widths[0]), widths[0]);
+    for (size_t column = 1; column + 1 < widths.size(); ++column) {
+      if (widths[column] > 0) text += fmt::format("  {:>{}}", row[column], widths[column]);
+    }
+    screen.line(row.back().empty() ? text : text + "  " + row.back());
+  }
+}
 
 std::vector<std::string> table_headings() {
   return {"", "step ms", "samples/s", "delivers", "gain of fix", "top cause"};
@@ -157,13 +181,13 @@ std::string_view interval_note(std::span<const Run> runs) {
 }
 
 std::vector<std::string> reported_lines(const std::vector<Reported>& reported) {
+  if (std::ranges::any_of(reported, [](const Reported& each) { return each.simulated.has_value(); }))
+    return simulated_lines(reported);
   std::map<std::string, std::vector<std::string>> by_machine;
   for (size_t index = 0; index < std::min(reported.size(), max_reported_shown); ++index) {
     const Reported& each = reported[index];
-    std::string label = each.label;
-    const std::string devices = counted(each.devices, "GPU");
-    if (each.devices > 0 && !label.ends_with(devices)) label += (label.empty() ? "" : " on ") + devices;
-    by_machine[each.machine].push_back(fmt::format("{}: {} {}", label, figure(each.value), each.unit));
+    by_machine[each.machine].push_back(
+        fmt::format("{}: {} {}", reported_label(each), figure(each.value), each.unit));
   }
   std::vector<std::string> lines;
   lines.reserve(by_machine.size());

@@ -87,7 +87,8 @@ reports::Run Timeline::explain(const reports::RunFacts& facts) {
   return reports::explain({.digest = digest(facts)}).runs.front();
 }
 
-reports::RunDigest data_parallel(int32_t devices, int64_t global_batch, int64_t compute, int64_t exchange) {
+reports::RunDigest data_parallel(int32_t devices, int64_t global_batch, int64_t compute, int64_t exchange,
+                                 reports::RunFacts facts) {
   Timeline timeline("scalescope", Source::cpu);
   for (int32_t rank = 0; rank < devices; ++rank) {
     timeline.rank(rank).steps(4, compute + exchange, [&](int) {
@@ -95,7 +96,9 @@ reports::RunDigest data_parallel(int32_t devices, int64_t global_batch, int64_t 
       if (exchange > 0) timeline.all_reduce({1, compute, compute + exchange}, {.bytes = 10'000'000});
     });
   }
-  return timeline.digest({devices, global_batch});
+  facts.devices = devices;
+  facts.global_batch = global_batch;
+  return timeline.digest(facts);
 }
 
 std::string buckets_of(const reports::LedgerRow& row) {

@@ -63,8 +63,8 @@ class Timeline {
 };
 
 /// Data-parallel ranks that compute, all-reduce 10 MB, and do nothing else, for four steps.
-reports::RunDigest data_parallel(int32_t devices, int64_t global_batch, int64_t compute,
-                                 int64_t exchange = 0);
+reports::RunDigest data_parallel(int32_t devices, int64_t global_batch, int64_t compute, int64_t exchange = 0,
+                                 reports::RunFacts facts = {});
 
 /// "compute 700, launch 300", in microseconds, without the empty buckets.
 std::string buckets_of(const reports::LedgerRow& row);

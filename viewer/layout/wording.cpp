@@ -57,6 +57,10 @@ std::string_view plain_title(reports::Cause cause) {
     case launch_bound: return "The host cannot issue work fast enough";
     case small_batch: return "The batch is too small for this many devices";
     case exposed_communication: return "Computing stops while data is exchanged";
+    case duplicated_data: return "The devices train on the same samples";
+    case fewer_updates: return "The schedule makes fewer updates than the baseline's";
+    case imbalance: return "Some GPUs work far less than others";
+    case low_use: return "The GPUs are idle much of the time";
   }
   return name_of(cause);
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "reports/digest.h"
+#include "reports/report.h"
+
+namespace scalescope::reports {
+
+/// Gives each of the run's findings that has no advice yet its remedy, price and advice. The code is that
+/// of the run's own framework, or of all where the trace does not tell which.
+void advise(RunDigest& digest, const Run* baseline = nullptr);
+
+/// "PyTorch", "TensorFlow/Keras" or "scalescope run".
+std::string_view framework_title(std::string_view framework);
+
+/// The change in words, and what is withheld; for an older report, all of its advice.
+std::string change_text(const Finding& finding);
+
+}  // namespace scalescope::reports
