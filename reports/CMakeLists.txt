@@ -2,6 +2,7 @@ scalescope_library(reports
   SOURCES
     digest.cpp explain.cpp headline.cpp phrases.cpp report.cpp scaling.cpp statistics.cpp verdict.cpp
     vocabulary.cpp waterfall.cpp
+    curves.cpp training_text.cpp writers/html/quality_charts.cpp
     schedule.cpp training.cpp causes/duplicated_data.cpp causes/fewer_updates.cpp
     reader/read_training.cpp writers/training_json.cpp
     advice/advice.cpp advice/batch_texts.cpp advice/clues.cpp advice/collectives.cpp

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "reports/phrases.h"
+#include "reports/scaling.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -139,6 +140,33 @@ void apply_schedule(const RunFacts& facts, Run& run) {
   if (facts.schedule == StatedSchedule{.steps_per_update = facts.schedule.steps_per_update}) return;
   run.schedule = work_out(facts.schedule, run);
   note_gaps(*run.schedule, run);
+}
+
+void apply_baseline_schedule(StatedSchedule stated, Run& run, Run& baseline) {
+  const StatedSchedule own = run.schedule.value_or(TrainingSchedule{}).stated;
+  if (own == StatedSchedule{} && stated == own) return;
+  stated.dataset_size = own.dataset_size;
+  if (stated.epochs == 0 && stated.iterations == 0) {
+    stated.epochs = own.epochs;
+    stated.iterations = own.epochs > 0 ? 0 : own.iterations;
+  }
+  if (const std::optional<double> ratio = batch_ratio(run, baseline); ratio && baseline.global_batch == 0)
+    baseline.global_batch = std::llround(distinct_batch(run) / *ratio);
+  if (stated.steps_per_epoch == 0 && own.steps_per_epoch > 0) {
+    // A count that merely spells out one pass does not carry over to another batch.
+    if (epoch_is_one_pass(run) && baseline.global_batch != run.global_batch) {
+      run.notes.emplace_back(
+          "An epoch is one pass over the data set, and is taken to be so for the baseline too; "
+          "otherwise give --baseline-steps-per-epoch.");
+    } else {
+      stated.steps_per_epoch = own.steps_per_epoch;
+    }
+  }
+  try {
+    apply_schedule({.schedule = stated}, baseline);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("the baseline's schedule: {}", error.what()));
+  }
 }
 
 int32_t replicas_of(const Run& run) {

@@ -15,6 +15,10 @@ namespace scalescope::reports {
 /// Throws InputError if the facts contradict each other.
 void apply_schedule(const RunFacts& facts, Run& run);
 
+/// Gives a baseline that was digested with no schedule the run's own, but for what `stated` says otherwise.
+/// If its batch is unknown, each of its devices is taken to have the same as the run's.
+void apply_baseline_schedule(StatedSchedule stated, Run& run, Run& baseline);
+
 /// The devices that each take a batch; with no device in the trace, the ranks.
 int32_t replicas_of(const Run& run);
 

@@ -86,6 +86,11 @@ Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings, const
   std::ranges::stable_sort(run.findings, std::greater(), &Finding::lost_ns_per_step);
   if (baseline != nullptr) {
     if (auto fewer = find_fewer_updates(run, *baseline)) run.findings.push_back(std::move(*fewer));
+    if ((run.schedule || baseline->schedule) && !update_ratio(run, *baseline)) {
+      run.notes.emplace_back(
+          "The updates were not compared with the baseline's: that needs the epochs or iterations of both "
+          "runs, and epochs of a known length.");
+    }
   }
   if (!run.findings.empty()) run.verdict = Verdict::loss;
   advise(digest, baseline);

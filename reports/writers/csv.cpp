@@ -65,7 +65,10 @@ std::vector<std::string> fixed_csv_columns() {
       "baseline,speedup,measured_gain,verdict,top_cause,top_cause_share,speedup_if_removed",
       ',');
   for (const Bucket bucket : all_buckets) columns.push_back(fmt::format("{}_ms", name_of(bucket)));
-  columns.emplace_back("error");
+  for (const char* column : {"error", "peak_memory_bytes", "parallelism", "epochs", "updates_per_epoch",
+                             "total_updates", "schedule_s", "metric", "final", "final_lowest",
+                             "final_highest", "target", "updates_to_target", "seconds_to_target"})
+    columns.emplace_back(column);
   return columns;
 }
 
@@ -98,6 +101,30 @@ void add_csv_times(CsvTable& table, const Run& run) {
     table.number(fmt::format("{}_ms", name_of(bucket)), ns[bucket] / 1e6);
 }
 
+void add_csv_training(CsvTable& table, const Run& run) {
+  const auto add = [&](const std::string& column, std::optional<double> value) {
+    if (value) table.number(column, *value);
+  };
+  if (run.schedule) {
+    add("epochs", run.schedule->epochs);
+    add("updates_per_epoch", run.schedule->updates_per_epoch);
+    add("total_updates", run.schedule->total_updates);
+    add("schedule_s", run.schedule->seconds);
+  }
+  if (!run.learning) return;
+  table.text("metric", run.learning->metric);
+  add("target", run.learning->target);
+  if (const std::optional<FinalValue> last = final_value(*run.learning)) {
+    add("final", last->mean);
+    add("final_lowest", last->lowest);
+    add("final_highest", last->highest);
+  }
+  if (const std::optional<CurvePoint> point = median_at_target(*run.learning)) {
+    table.whole("updates_to_target", point->updates);
+    add("seconds_to_target", point->seconds);
+  }
+}
+
 void add_csv_run(CsvTable& table, const Run& run) {
   begin_csv_row(table, run.label, run.devices);
   table.text("source", name_of(run.source));
@@ -111,6 +138,14 @@ void add_csv_run(CsvTable& table, const Run& run) {
     table.text("baseline", run.scaling->baseline);
     table.number("speedup", run.scaling->speedup);
   }
+  int64_t peak_bytes = 0;
+  for (const LedgerRow& row : run.ledger) peak_bytes = std::max(peak_bytes, row.peak_memory_bytes);
+  if (peak_bytes > 0) table.whole("peak_memory_bytes", peak_bytes);
+  std::vector<std::string> kinds;
+  kinds.reserve(run.parallelism.size());
+  for (const ParallelismSign& sign : run.parallelism) kinds.emplace_back(name_of(sign.kind));
+  table.text("parallelism", join(kinds, " "));
+  add_csv_training(table, run);
   if (run.findings.empty()) return;
   const Finding& top = run.findings.front();
   table.text("top_cause", name_of(top.cause));

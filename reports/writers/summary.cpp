@@ -11,6 +11,7 @@
 #include "reports/advice/advice.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/training_text.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
 
@@ -20,6 +21,16 @@ namespace {
 constexpr size_t max_findings_shown = 3;
 constexpr size_t max_evidence_shown = 6;
 constexpr size_t max_notes_shown = 5;
+
+constexpr ptrdiff_t screen_lines = 49;
+
+/// How much of the summary is written.
+struct Room {
+  size_t in_detail = 2;  // Findings.
+  bool all_with_code = true;
+  size_t frameworks = 3;
+  bool timeline = true;
+};
 
 std::string heading_of(const Report& report, const Run& run) {
   return fitted(report.title.empty() ? run.label.name : report.title, 60) + "   " +
@@ -43,31 +54,55 @@ void write_scaling_account(Screen& screen, const Run& run) {
   screen.paragraph(baseline_phrase(*run.scaling), 2);
 }
 
-void write_findings(Screen& screen, const Run& run, size_t in_detail) {
-  for (size_t index = 0; index < std::min(run.findings.size(), max_findings_shown); ++index) {
+std::string finding_heading(const Run& run, const Finding& finding) {
+  const char* lead = &finding == &run.findings.front() ? "CAUSE" : "ALSO ";
+  if (finding.cause == Cause::fewer_updates)
+    return fmt::format("{}  {}: it costs no time, but may cost quality", lead, name_of(finding.cause));
+  if (finding.lost_ns_per_step == 0 && finding.cause == Cause::duplicated_data)
+    return fmt::format("{}  {}", lead, name_of(finding.cause));
+  return fmt::format(
+      "{}  {} on {}: {} a step{}, {} of device time{}", lead, name_of(finding.cause),
+      culprit_names(run, finding), format_duration(static_cast<double>(finding.lost_ns_per_step)),
+      run.devices > 1 ? " in all" : "", percent(finding.share),
+      finding.speedup_if_removed ? fmt::format("; ceiling {:.2f}x", *finding.speedup_if_removed) : "");
+}
+
+void write_change(Screen& screen, const Finding& finding, size_t frameworks) {
+  std::span<const Snippet> snippets;
+  if (finding.remedy) snippets = finding.remedy->snippets;
+  snippets = snippets.first(std::min(snippets.size(), frameworks));
+  const auto title = [](const Snippet& snippet) {
+    return fmt::format("In {}:", framework_title(snippet.framework));
+  };
+  screen.paragraph(
+      "Change: " + change_text(finding) + (snippets.size() == 1 ? " " + title(snippets.front()) : ""), 2, 2);
+  for (const Snippet& snippet : snippets) {
+    if (snippets.size() > 1) screen.paragraph(title(snippet), 2);
+    screen.code(snippet.code, 4);
+  }
+}
+
+void write_findings(Screen& screen, const Run& run, const Room& room) {
+  size_t left_out = 0;
+  for (size_t index = 0; index < run.findings.size(); ++index) {
     const Finding& finding = run.findings[index];
-    screen.paragraph(
-        fmt::format(
-            "{}  {} on {}: {} a step{}, {} of device time{}", index == 0 ? "CAUSE" : "ALSO ",
-            name_of(finding.cause), culprit_names(run, finding),
-            format_duration(static_cast<double>(finding.lost_ns_per_step)), run.devices > 1 ? " in all" : "",
-            percent(finding.share),
-            finding.speedup_if_removed ? fmt::format("; ceiling {:.2f}x", *finding.speedup_if_removed) : ""),
-        0, 2);
-    if (index >= in_detail) continue;
+    // These rank low or last, yet the user asked for them by stating a schedule.
+    const bool scheduled = finding.cause == Cause::fewer_updates || finding.cause == Cause::duplicated_data;
+    if (index >= max_findings_shown && !scheduled) {
+      ++left_out;
+      continue;
+    }
+    screen.paragraph(finding_heading(run, finding), 0, 2);
+    if (index >= room.in_detail && !scheduled) continue;
     std::string sentences;
     for (const Evidence& each : finding.evidence | std::views::take(max_evidence_shown))
       sentences += each.text + ' ';
     screen.paragraph(trim(sentences), 2);
-    screen.paragraph("Change: " + change_text(finding), 2, 2);
-    if (index == 0 && finding.remedy) {
-      for (const Snippet& snippet : finding.remedy->snippets) screen.code(snippet.code, 6);
-    }
-    if (index == 0) screen.paragraph("Price: " + finding.price, 2, 2);
+    const bool with_code = index == 0 || room.all_with_code;
+    write_change(screen, finding, with_code ? room.frameworks : 0);
+    if (with_code) screen.paragraph("Price: " + finding.price, 2, 2);
   }
-  if (run.findings.size() > max_findings_shown) {
-    screen.line(fmt::format("... and {} more in the JSON report", run.findings.size() - max_findings_shown));
-  }
+  if (left_out > 0) screen.line(fmt::format("... and {} more in the JSON report", left_out));
 }
 
 void write_ceiling(Screen& screen, const Run& run) {
@@ -104,36 +139,51 @@ void write_caveats(Screen& screen, const Run& run) {
   screen.paragraph("Trace: " + join(parts, ", ") + ".", 0, 2);
 }
 
-}  // namespace
-
-std::string to_summary_text(const Report& report, TerminalColours colours) {
+std::string summary_in(const Room& room, const Report& report, TerminalColours colours) {
   Screen screen(colours);
-  if (report.runs.empty()) {
-    screen.line(fmt::format("{}   no run finished{}", report.title,
-                            report.interrupted ? " before the interrupt" : ""));
-    write_table(screen, report);
-    return screen.text();
-  }
   const Run& run = report.runs[report.lead];
   write_heading(screen, report, run);
   screen.gap();
   for (const std::string& line : verdict_lines(report, run)) screen.paragraph(line);
   screen.gap();
-  write_timeline(screen, report, run);
+  if (room.timeline) write_timeline(screen, report, run);
   screen.gap();
   if (run.scaling) write_scaling_account(screen, run);
   screen.gap();
-  write_findings(screen, run, report.runs.size() > 2 ? 1 : 2);  // A table needs the room.
+  write_findings(screen, run, room);
   write_ceiling(screen, run);
   screen.gap();
   write_predictions(screen, run);
   screen.gap();
   write_table(screen, report);
   screen.gap();
+  for (const std::string& line : training_lines(run)) screen.paragraph(line, 0, 2);
   write_caveats(screen, run);
   screen.gap();
   write_answer(screen, report);
   return screen.text();
+}
+
+}  // namespace
+
+std::string to_summary_text(const Report& report, TerminalColours colours) {
+  if (report.runs.empty()) {
+    Screen screen(colours);
+    screen.line(fmt::format("{}   no run finished{}", report.title,
+                            report.interrupted ? " before the interrupt" : ""));
+    write_table(screen, report);
+    return screen.text();
+  }
+  const size_t in_detail = report.runs.size() > 2 ? 1 : 2;  // A table needs the room.
+  // Where runs are compared by what they learn, the timeline matters least.
+  const bool timeline = !report.runs[report.lead].learning;
+  std::string text;
+  for (const Room& room : {Room{in_detail}, Room{in_detail, false}, Room{1, false}, Room{1, false, 1},
+                           Room{1, false, 1, timeline}}) {
+    text = summary_in(room, report, colours);
+    if (std::ranges::count(text, '\n') <= screen_lines) break;
+  }
+  return text;
 }
 
 std::string to_brief_text(const Report& report) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "reports/phrases.h"
+#include "reports/training_text.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
 
@@ -82,6 +83,10 @@ void write_runs(Screen& screen, const Report& report) {
   if (std::ranges::any_of(runs, [](const Run* run) { return run->label.fix && run->scaling; }))
     screen.line("What a fix delivers is counted against the same fix on the fewest devices.");
   if (const std::string_view note = interval_note(report.runs); !note.empty()) screen.line(note);
+  if (const std::vector<std::vector<std::string>> training = training_table(runs); !training.empty()) {
+    screen.gap();
+    write_columns(screen, training);
+  }
 }
 
 std::string closed(const std::string& sentence) {
@@ -203,20 +208,20 @@ std::string gain_text(const Gain& gain) {
   return fmt::format("{:.2f}x ({:.2f}-{:.2f})", gain.ratio, gain.ci95.low, gain.ci95.high);
 }
 
-void write_answer(Screen& screen, const Report& report) {
-  if (!report.answer) return;
-  const Answer& answer = *report.answer;
+std::string answer_text(const Answer& answer) {
   const std::string step = fmt::format("going from {} to {}", format_count(answer.from_devices),
                                        counted(answer.to_devices, "GPU"));
-  screen.paragraph(
-      fmt::format("ANSWER  {}: {} samples/s simulated, likely {} to {}. {}.",
-                  answer.devices == 1 ? "Stay on one GPU" : "Use " + counted(answer.devices, "GPU"),
-                  figure(answer.samples_per_s), figure(answer.range.low), figure(answer.range.high),
-                  answer.pays_from_batch
-                      ? fmt::format("With the global batch held, {} pays from a batch of {}", step,
-                                    format_count(*answer.pays_from_batch))
-                      : fmt::format("With the global batch held, {} pays at no batch that fits", step)),
-      0, 2);
+  return fmt::format("{}: {} samples/s simulated, likely {} to {}. {}.",
+                     answer.devices == 1 ? "Stay on one GPU" : "Use " + counted(answer.devices, "GPU"),
+                     figure(answer.samples_per_s), figure(answer.range.low), figure(answer.range.high),
+                     answer.pays_from_batch
+                         ? fmt::format("With the global batch held, {} pays from a batch of {}", step,
+                                       format_count(*answer.pays_from_batch))
+                         : fmt::format("With the global batch held, {} pays at no batch that fits", step));
+}
+
+void write_answer(Screen& screen, const Report& report) {
+  if (report.answer) screen.paragraph("ANSWER  " + answer_text(*report.answer), 0, 2);
 }
 
 void write_table(Screen& screen, const Report& report) {

@@ -29,6 +29,23 @@ TEST(Html, ShowsTheOverviewAndLoadsNothing) {
   EXPECT_THAT(reports::to_html_text({}), HasSubstr("No run finished"));
 }
 
+TEST(Html, ShowsTheAnswerTheCodeAndWhatWasLearned) {
+  const std::string html = to_html_text(sweep_report());
+  for (const char* part :
+       {"Use 2 GPUs: 100 samples/s simulated", "<dt>PyTorch</dt><dd><pre>first<br>  plain<br></pre>",
+        "158 iterations, 2.5 epochs", "plain against updates", "plain against samples",
+        "plain against seconds", "class='seed'", "3.00 GB of 8.00 GB on device 0, the fullest"}) {
+    EXPECT_THAT(html, HasSubstr(part));
+  }
+  EXPECT_THAT(html, Not(HasSubstr("nan")));
+}
+
+TEST(Html, PlotsAFixAgainstTheBaselineOfTheUnfixedRun) {
+  reports::Report report = sweep_report();
+  report.runs[2].scaling.value().speedup = 1.9;  // As against a baseline of its own.
+  EXPECT_THAT(to_html_text(report), HasSubstr("plain: <b>1.54</b>"));
+}
+
 TEST(Html, NamesAddNoMarkup) {
   const std::string plain = to_html_text(sweep_report());
   const std::string html = to_html_text(sweep_report_saying(hostile));
@@ -51,6 +68,10 @@ TEST(Csv, HasARowForEachRunAndFailure) {
   EXPECT_EQ(cell(2, "speedup"), "1.25");
   EXPECT_EQ(cell(2, "transfer_ms"), "6");
   EXPECT_EQ(cell(2, "config.plain"), "-2");
+  EXPECT_EQ(cell(2, "total_updates"), "158");
+  EXPECT_EQ(cell(2, "final"), "0.6");
+  EXPECT_EQ(cell(2, "seconds_to_target"), "0.2");
+  EXPECT_EQ(cell(2, "peak_memory_bytes"), "3000000000");
   EXPECT_EQ(cell(4, "verdict"), "failed");
 }
 

@@ -31,6 +31,7 @@ reports::Report sweep_report_saying(const std::string& text) {
   reports::Report report = explain_sweep(points);
   report.version = report.command = report.title = text;
   report.reported = {{text, 2, 1050, text, text, 1014}, {text, 1, 650, text, text, 650, true}};
+  report.answer = {text + " 2", 2, 100, {90, 110}, 1, 2, 8};
   reports::Run& lead = report.runs[report.lead];
   lead.cores = 2;
   lead.schedule =
@@ -47,7 +48,7 @@ reports::Report sweep_report_saying(const std::string& text) {
   reports::Finding& finding = lead.findings.at(0);
   finding.advice = finding.price = text;
   finding.speedup_if_removed = 1.5;
-  finding.remedy = {text, text, {{"pytorch", text + "\n  " + text}}, text};
+  finding.remedy = {text, text, {{"pytorch", "first\n  " + text.substr(0, text.find('\n'))}}, text};
   finding.evidence.push_back(
       {text, reports::Place{1, -1, 1'700'000'000'000'000'001, 1'700'000'000'000'000'003, text}});
   return report;

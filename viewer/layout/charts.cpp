@@ -23,22 +23,6 @@ std::string fix_name(const Run& run) {
   return run.label.fix ? run.label.fix->name : "no fix";
 }
 
-Curve curve_through(const std::string& label, const std::map<double, double>& points) {
-  Curve curve{.label = printable(label, 60)};
-  for (const auto& [x, y] : points) {
-    curve.x.push_back(x);
-    curve.y.push_back(y);
-  }
-  return curve;
-}
-
-/// In units of one of the baseline's devices; none for a run with another baseline.
-std::optional<double> delivered_by(const Run& run, const reports::Scaling& scaling) {
-  if (run.label.name == scaling.baseline) return scaling.baseline_devices;
-  if (run.scaling && run.scaling->baseline == scaling.baseline) return run.scaling->speedup;
-  return std::nullopt;
-}
-
 /// Whole numbers become doubles, so that 1 sorts between 0.5 and 1.5.
 ConfigValue value_on_axis(const Run& run, const std::string& axis) {
   if (axis == "devices") return static_cast<double>(run.devices);
@@ -77,25 +61,6 @@ std::set<std::string> swept_options(const Report& report) {
 
 }  // namespace
 
-std::vector<Curve> speedup_curves(const Report& report, const Run& run) {
-  if (!run.scaling) return {};
-  std::map<double, double> own;
-  std::map<std::string, std::map<double, double>> fixes;
-  for (const Run& other : report.runs) {
-    if (const std::optional<double> delivered = delivered_by(other, *run.scaling))
-      own[other.devices] = *delivered;
-    const Run* unfixed =
-        other.measured_gain ? reports::find_run(report, other.measured_gain->against) : nullptr;
-    if (const std::optional<double> before = unfixed ? delivered_by(*unfixed, *run.scaling) : std::nullopt) {
-      fixes[fix_name(other)][other.devices] = *before * other.measured_gain->ratio;
-    }
-  }
-  if (own.size() < 2) return {};
-  std::vector<Curve> curves{curve_through(run.label.fix ? run.label.fix->name : "this job", own)};
-  for (const auto& [name, points] : fixes) curves.push_back(curve_through(name, points));
-  return curves;
-}
-
 std::vector<Axis> axes_of(const Report& report) {
   std::vector<Axis> axes;
   for (const std::string& name : swept_options(report)) axes.push_back(axis_named(report, name));
@@ -132,7 +97,8 @@ std::vector<Curve> sweep_curves(const Report& report, const std::vector<Axis>& a
   }
   std::vector<Curve> curves;
   curves.reserve(families.size());
-  for (const auto& [key, family] : families) curves.push_back(curve_through(family.first, family.second));
+  for (const auto& [key, family] : families)
+    curves.push_back(reports::curve_through(family.first, family.second));
   return curves;
 }
 

@@ -8,19 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "reports/curves.h"
 #include "reports/report.h"
 
 namespace scalescope::viewer {
 
-struct Curve {
-  std::string label;
-  std::vector<double> x;  // Rising.
-  std::vector<double> y;
-};
-
-/// What the run's job delivers on each number of devices, then what its fixes do. All are against the same
-/// baseline, so a higher curve is a faster job. Empty with no baseline.
-std::vector<Curve> speedup_curves(const reports::Report& report, const reports::Run& run);
+using reports::Curve;
 
 /// Something that differs between the runs of a sweep.
 struct Axis {

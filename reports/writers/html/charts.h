@@ -2,14 +2,20 @@
 
 // The page's charts as inline SVG, each with its legend.
 
+#include "reports/curves.h"
 #include "reports/report.h"
 #include "reports/waterfall.h"
 #include "reports/writers/html/markup.h"
 
 namespace scalescope::reports {
 
-/// Needs `run.scaling`. It draws a line for each baseline of the report, the run's own first.
-Markup speedup_chart(const Report& report, const Run& run);
+/// The style sheet has this many styles of line.
+inline constexpr size_t series_styles = 10;
+
+/// Needs a curve of speedup_curves.
+Markup speedup_chart(std::vector<Curve> curves, Source source);
+/// Against updates, samples and time; empty if no run trained to a metric.
+Markup quality_charts(const Report& report, const Run& run);
 Markup waterfall_chart(const Run& run, const Waterfall& waterfall);
 
 /// Needs a sketch.

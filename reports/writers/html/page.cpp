@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "reports/advice/advice.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/training_text.h"
 #include "reports/writers/html.h"
 #include "reports/writers/html/charts.h"
 #include "reports/writers/html/style.h"
@@ -26,19 +28,34 @@ void add_verdict(Markup& page, const Report& report, const Run& run, std::string
            name_of(run.source), provenance(run.source), join(facts, " \u00b7 "));
   page.add("<section class='verdict'>");
   for (const std::string& line : verdict_lines(report, run)) page.add("<p>{}</p>\n", line);
+  if (report.answer) page.add("<p><b>{}</b></p>\n", answer_text(*report.answer));
   if (report.interrupted)
     page.add("<p class='warn'>Interrupted: these are the runs that had finished.</p>\n");
   page.add("</section>\n");
 }
 
+void add_snippets(Markup& list, const Remedy& remedy) {
+  for (const Snippet& snippet : remedy.snippets) {
+    Markup lines;
+    for (const std::string& line : split(snippet.code, '\n')) lines.add("{}<br>", line);
+    list.add("<dt>{}</dt><dd><pre>{}</pre></dd>\n", framework_title(snippet.framework), lines);
+  }
+}
+
 Markup finding_list(const Run& run) {
   Markup list;
   for (const Finding& finding : run.findings) {
-    list.add("<article><h3>{} on {} <span>costs {} of device time, {} a step{}</span></h3>\n<dl>",
-             name_of(finding.cause), culprit_names(run, finding), percent(finding.share),
-             format_duration(static_cast<double>(finding.lost_ns_per_step)),
-             run.devices > 1 ? " in all" : "");
-    if (!finding.advice.empty()) list.add("<dt>Change</dt><dd><b>{}</b></dd>\n", finding.advice);
+    if (finding.cause == Cause::fewer_updates) {
+      list.add("<article><h3>{} <span>costs no time, but may cost quality</span></h3>\n<dl>",
+               name_of(finding.cause));
+    } else {
+      list.add("<article><h3>{} on {} <span>costs {} of device time, {} a step{}</span></h3>\n<dl>",
+               name_of(finding.cause), culprit_names(run, finding), percent(finding.share),
+               format_duration(static_cast<double>(finding.lost_ns_per_step)),
+               run.devices > 1 ? " in all" : "");
+    }
+    if (!finding.advice.empty()) list.add("<dt>Change</dt><dd><b>{}</b></dd>\n", change_text(finding));
+    if (finding.remedy) add_snippets(list, *finding.remedy);
     if (finding.speedup_if_removed) {
       list.add(
           "<dt>Gain</dt><dd>Up to {:.2f}x the throughput, predicted by replaying the trace without "
@@ -71,8 +88,9 @@ Markup fix_list(const Report& report, const Run& run) {
 void add_accounts(Markup& page, const Report& report, const Run& run) {
   if (const std::optional<Waterfall> waterfall = waterfall_of(run); waterfall && run.scaling) {
     page.add("<div class='pair'>\n");
-    add_section(page, "Speed-up", "Each line is measured against its own baseline.",
-                speedup_chart(report, run));
+    if (const std::vector<Curve> curves = speedup_curves(report, run); !curves.empty())
+      add_section(page, "Speed-up", "The job and its fixes, all against the same baseline.",
+                  speedup_chart(curves, run.source));
     add_section(page, fmt::format("Where the {}s went", device_noun(run.source)),
                 fmt::format("In {}s, {}.", device_noun(run.source), basis_of(*waterfall, run)),
                 waterfall_chart(run, *waterfall));
@@ -101,6 +119,31 @@ Markup run_table(const Report& report) {
     table.add("<p class='warn'>Failed: {}: {}</p>\n", failure.label.name, failure.error);
   for (const std::string& line : reported_lines(report.reported)) table.add("<p class='soft'>{}</p>\n", line);
   return table;
+}
+
+/// Columns that are empty throughout are left out.
+Markup figure_table(const std::vector<std::vector<std::string>>& rows) {
+  Markup table;
+  if (rows.empty()) return table;
+  table.add("<div class='wide'><table class='figures'>");
+  for (const std::vector<std::string>& row : rows) {
+    table.add("<tr>");
+    for (size_t column = 0; column < row.size(); ++column) {
+      if (std::all_of(rows.begin() + 1, rows.end(), [&](const auto& each) { return each[column].empty(); }))
+        continue;
+      table.add("<{0}>{1}</{0}>", std::string_view(&row == &rows.front() ? "th" : "td"), row[column]);
+    }
+    table.add("</tr>\n");
+  }
+  table.add("</table></div>\n");
+  return table;
+}
+
+Markup training_section(const Report& report, const Run& run) {
+  Markup section;
+  for (const std::string& line : training_lines(run)) section.add("<p>{}</p>\n", line);
+  section.add("{}{}", quality_charts(report, run), figure_table(training_table(report)));
+  return section;
 }
 
 Markup note_list(const Run& run) {
@@ -132,6 +175,7 @@ Markup page_body(const Report& report, std::string_view title) {
     add_section(page, "One typical step",
                 "What each device was doing, from left to right. Times are approximate.", sketch_chart(run));
   add_if_any("What to change", finding_list(run));
+  add_if_any(run.schedule || run.learning ? "The whole training" : "Memory", training_section(report, run));
   add_accounts(page, report, run);
   add_if_any("Fixes that were run", fix_list(report, run));
   if (report.runs.size() + report.failures.size() + report.reported.size() > 1)

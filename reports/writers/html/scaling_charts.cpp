@@ -1,46 +1,13 @@
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <map>
 #include <vector>
 
 #include "reports/palette.h"
 #include "reports/phrases.h"
 #include "reports/writers/html/charts.h"
-#include "reports/writers/screen.h"
 
 namespace scalescope::reports {
 namespace {
-
-constexpr size_t max_series = 5;  // The style sheet has this many.
-
-/// The runs that share a baseline.
-struct Series {
-  const Run* largest = nullptr;
-  std::map<int32_t, double> speedup_by_devices;
-};
-
-std::vector<Series> series_of(const Report& report, const Run& lead) {
-  std::vector<Series> all{{&lead}};
-  for (const Run& run : report.runs) {
-    if (!run.scaling) continue;
-    auto series = std::ranges::find(all, run.scaling->baseline,
-                                    [](const Series& each) { return each.largest->scaling->baseline; });
-    if (series == all.end()) series = all.insert(series, {&run});
-    if (run.devices > series->largest->devices) series->largest = &run;
-    series->speedup_by_devices.try_emplace(run.scaling->baseline_devices, run.scaling->baseline_devices);
-    series->speedup_by_devices[run.devices] = run.scaling->speedup;
-  }
-  all.resize(std::min(all.size(), max_series));
-  return all;
-}
-
-/// 1, 2 or 5 times a power of ten, such that about five fit into `extent`.
-double tick_for(double extent) {
-  const double power = std::pow(10, std::floor(std::log10(extent / 5)));
-  const double times = extent / 5 / power;
-  return power * (times <= 1 ? 1 : times <= 2 ? 2 : times <= 5 ? 5 : 10);
-}
 
 struct PlotArea {
   static constexpr double left = 36;
@@ -58,19 +25,17 @@ struct PlotArea {
   double y(double speedup) const { return std::lerp(bottom, top, speedup / highest); }
 };
 
-PlotArea area_for(const std::vector<Series>& all) {
-  PlotArea area{.fewest = static_cast<double>(all.front().largest->devices)};
-  for (const Series& series : all) {
-    for (const auto& [devices, speedup] : series.speedup_by_devices) {
-      area.fewest = std::min<double>(area.fewest, devices);
-      area.most = std::max<double>(area.most, devices);
-      area.highest = std::max({area.highest, area.most, speedup});
-    }
+PlotArea area_for(const std::vector<Curve>& curves) {
+  PlotArea area{.fewest = curves.front().x.front()};
+  for (const Curve& curve : curves) {
+    area.fewest = std::min(area.fewest, curve.x.front());
+    area.most = std::max(area.most, curve.x.back());
+    area.highest = std::max({area.highest, area.most, std::ranges::max(curve.y)});
   }
   return area;
 }
 
-void draw_axes(Markup& svg, const PlotArea& area, const Series& lead) {
+void draw_axes(Markup& svg, const PlotArea& area, const Curve& lead, Source source) {
   const double tick = tick_for(area.highest);
   for (int index = 0; index * tick <= area.highest; ++index) {
     svg.add(
@@ -80,19 +45,21 @@ void draw_axes(Markup& svg, const PlotArea& area, const Series& lead) {
         area.y(index * tick) + 4, index * tick);
   }
   double taken_up_to = 0;
-  for (const auto& [devices, speedup] : lead.speedup_by_devices) {
+  for (const double devices : lead.x) {
     if (area.x(devices) < taken_up_to) continue;
     taken_up_to = area.x(devices) + 24;
     svg.add("<text class='soft' x='{:.1f}' y='{}' text-anchor='middle'>{}</text>\n", area.x(devices),
             PlotArea::bottom + 17, devices);
   }
   svg.add("<text class='soft' x='257' y='{}' text-anchor='middle'>{}s</text>\n", PlotArea::bottom + 30,
-          device_noun(lead.largest->source));
+          device_noun(source));
 }
 
-void draw_series(Markup& svg, const PlotArea& area, const Series& series, size_t index) {
+void draw_series(Markup& svg, const PlotArea& area, const Curve& curve, size_t index) {
   Markup points;
-  for (const auto& [devices, speedup] : series.speedup_by_devices) {
+  for (size_t point = 0; point < curve.x.size(); ++point) {
+    const double devices = curve.x[point];
+    const double speedup = curve.y[point];
     points.add("{:.1f},{:.1f} ", area.x(devices), area.y(speedup));
     svg.add(
         "<circle class='series{}' cx='{:.1f}' cy='{:.1f}' r='4'><title>{} deliver {:.2f}</title></circle>\n",
@@ -123,21 +90,20 @@ std::vector<Fall> falls_of(const Run& run, const Waterfall& waterfall) {
 
 }  // namespace
 
-Markup speedup_chart(const Report& report, const Run& run) {
-  const std::vector<Series> all = series_of(report, run);
-  const PlotArea area = area_for(all);
+Markup speedup_chart(std::vector<Curve> curves, Source source) {
+  curves.resize(std::min(curves.size(), series_styles));
+  const PlotArea area = area_for(curves);
   Markup chart;
   chart.add("<svg viewBox='0 0 480 240' role='img' aria-label='Speed-up against the number of devices'>\n");
-  draw_axes(chart, area, all.front());
+  draw_axes(chart, area, curves.front(), source);
   chart.add("<polyline class='ideal' points='{:.1f},{:.1f} {:.1f},{:.1f}'/>\n", area.x(area.fewest),
             area.y(area.fewest), area.x(area.most), area.y(area.most));
-  for (size_t index = all.size(); index-- > 0;) draw_series(chart, area, all[index], index);
+  for (size_t index = curves.size(); index-- > 0;) draw_series(chart, area, curves[index], index);
   chart.add(
       "</svg>\n<ul class='legend'><li><svg><polyline class='ideal' points='0,5 28,5'/></svg>ideal</li>\n");
-  for (size_t index = 0; index < all.size(); ++index) {
-    const Run& largest = *all[index].largest;
+  for (size_t index = 0; index < curves.size(); ++index) {
     chart.add("<li><svg><polyline class='series{}' points='0,5 28,5'/></svg>{}: <b>{:.2f}</b></li>\n", index,
-              fitted(largest.label.name, 60), largest.scaling->speedup);
+              curves[index].label, curves[index].y.back());
   }
   chart.add("</ul>\n");
   return chart;

@@ -68,6 +68,16 @@ circle{fill:var(--fill)}
 .series2{--fill:var(--second);stroke-dasharray:4 3}
 .series3{--fill:var(--third);stroke-dasharray:10 3 2 3}
 .series4{--fill:var(--warn);stroke-dasharray:14 4}
+.series5{--fill:var(--accent)}
+.series6{--fill:var(--second)}
+.series7{--fill:var(--third)}
+.series8{--fill:var(--warn)}
+.series9{--fill:var(--ink);stroke-dasharray:6 3}
+.seed{stroke-width:1;stroke-dasharray:none;opacity:.3}
+.three{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(260px,100%),1fr));gap:12px}
+.three svg{max-width:420px}
+pre{margin:0;padding:8px 12px;overflow-x:auto;border-radius:6px;background:var(--tint);font-size:13px;user-select:all}
+.figures tr>:last-child{text-align:right}
 )";
 
 std::string bucket_rules(Theme theme) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "reports/advice/advice.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
 #include "support/text.h"
@@ -13,6 +14,7 @@ namespace scalescope::viewer {
 namespace {
 
 constexpr size_t max_sentence_characters = 600;
+constexpr size_t max_snippet_lines = 12;
 
 /// A sentence that has a place in the trace is a link to it.
 void draw_evidence(Ui& ui, Session& session, size_t finding, const reports::Evidence& evidence, int number) {
@@ -33,14 +35,49 @@ void draw_evidence(Ui& ui, Session& session, size_t finding, const reports::Evid
   painter.fill(rect.inset(-ui.px(4), -ui.px(1)), faded(ui.colours().accent, 0.1f), 4);
 }
 
-void draw_advice(const Ui& ui, const reports::Finding& finding) {
+/// Lines are never wrapped. What is copied is what is drawn, with the ends that did not fit.
+void draw_snippet(Ui& ui, const reports::Snippet& snippet, const std::string& landmark) {
+  std::vector<std::string> lines = split(snippet.code, '\n');
+  lines.resize(std::min(lines.size(), max_snippet_lines));
+  for (std::string& line : lines) line = printable(line);
+  const Painter painter(ui);
+  const float pitch = ui.px(18);
+  const Rect box = reserve(0, ui.px(32) + pitch * static_cast<float>(lines.size()));
+  painter.fill(box, ui.colours().card, 5);
+  Rect rest = box.inset(ui.px(10), ui.px(4));
+  Rect heading = rest.cut_top(ui.px(22));
+  const Rect copy = heading.cut_right(ui.px(60));
+  painter.text(heading, printable(reports::framework_title(snippet.framework), 40), small_strong_font,
+               ui.colours().muted);
+  for (const std::string& line : lines)
+    painter.text(rest.cut_top(pitch), line, small_font, ui.colours().text);
+
+  const ImVec2 below = ImGui::GetCursorScreenPos();
+  ImGui::PushID(landmark.c_str());
+  const bool was_copied = ImGui::GetStateStorage()->GetBool(ImGui::GetID("copied"));
+  const bool clicked = clickable("copy", copy);
+  const bool hovered = ImGui::IsItemHovered();
+  ImGui::GetStateStorage()->SetBool(ImGui::GetID("copied"), clicked || (was_copied && hovered));
+  ImGui::PopID();
+  ImGui::SetCursorScreenPos(below);
+  ImGui::Dummy({0, 0});
+  if (clicked) ImGui::SetClipboardText(join(lines, "\n").c_str());
+  painter.fill(copy, faded(ui.colours().accent, hovered ? 0.22f : 0.1f), 4);
+  painter.text(copy, was_copied ? "Copied" : "Copy", small_strong_font, ui.colours().accent, Align::centre);
+  ui.landmark(landmark, copy);
+}
+
+void draw_advice(Ui& ui, const reports::Finding& finding, size_t index) {
   ImGui::PushStyleColor(ImGuiCol_ChildBg, mix(ui.colours().card, ui.colours().good, 0.09f));
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {ui.px(12), ui.px(8)});
   ImGui::BeginChild("advice", {0, 0}, ImGuiChildFlags_AutoResizeY | ImGuiChildFlags_AlwaysUseWindowPadding);
   ImGui::PopStyleVar();
   ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, ui.px(2));
   label(ui, "What to change", small_strong_font, ui.colours().good);
-  paragraph(ui, printable(finding.advice, max_sentence_characters), body_font, ui.colours().text);
+  paragraph(ui, printable(reports::change_text(finding), max_sentence_characters), body_font,
+            ui.colours().text);
+  for (size_t each = 0; finding.remedy && each < finding.remedy->snippets.size(); ++each)
+    draw_snippet(ui, finding.remedy->snippets[each], fmt::format("copy {}.{}", index + 1, each + 1));
   if (!finding.price.empty())
     paragraph(ui, "Price: " + printable(finding.price, max_sentence_characters), small_font,
               ui.colours().muted);
@@ -58,7 +95,10 @@ void draw_cost_and_gain(Ui& ui, Session& session, size_t index) {
   const reports::Run& run = session.current().run();
   const reports::Finding& finding = run.findings[index];
   pill(ui,
-       fmt::format("costs {} of {} time", reports::percent(finding.share), reports::device_noun(run.source)),
+       finding.cause == reports::Cause::fewer_updates
+           ? "costs no time, but may cost quality"
+           : fmt::format("costs {} of {} time", reports::percent(finding.share),
+                         reports::device_noun(run.source)),
        ui.colours().bad);
   if (finding.speedup_if_removed) {
     flow_pill(ui, fmt::format("replay: up to {:.2f}x", *finding.speedup_if_removed), ui.colours().good);
@@ -96,7 +136,7 @@ void draw_finding(Ui& ui, Session& session, size_t index) {
     draw_evidence(ui, session, index, evidence, number++);
   ImGui::PopStyleVar();
   ImGui::SetCursorPosY(ImGui::GetCursorPosY() + ui.px(6));
-  draw_advice(ui, finding);
+  draw_advice(ui, finding, index);
   draw_cost_and_gain(ui, session, index);
 }
 

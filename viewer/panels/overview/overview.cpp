@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "reports/advice/memory.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/writers/sections.h"
 #include "support/text.h"
 #include "viewer/ui/table.h"
 #include "viewer/ui/widgets.h"
@@ -29,6 +31,8 @@ std::string context_of(const reports::Report& report, const reports::Run& run) {
   if (run.global_batch > 0) parts.push_back("global batch " + format_count(run.global_batch));
   if (run.steps > 0) parts.push_back(reports::counted(run.steps, "step"));
   if (run.step_ns) parts.push_back(duration_text(run.step_ns->mean) + " a step");
+  if (const std::string peak = reports::memory_phrase(run); !peak.empty())
+    parts.push_back("peak memory " + peak);
   if (report.interrupted) parts.emplace_back("interrupted");
   std::erase(parts, "");
   return printable(join(parts, "  ·  "), 300);
@@ -41,6 +45,10 @@ void draw_verdict(Ui& ui, const RunRef& current) {
   paragraph(ui, printable(lines.front(), 400), headline_font, ui.colours().text);
   ui.landmark("verdict");
   paragraph(ui, printable(join({lines.begin() + 1, lines.end()}, "  "), 600), body_font, ui.colours().text);
+  if (const std::optional<reports::Answer>& answer = current.report().answer) {
+    paragraph(ui, reports::answer_text(*answer), strong_font, ui.colours().accent);
+    ui.landmark("answer");
+  }
   ImGui::PopStyleVar();
   reserve(0, ui.px(1));
 }
@@ -98,11 +106,7 @@ std::vector<std::string> notes_of(const reports::Report& report, const reports::
   }
   for (const reports::Failure& failure : report.failures)
     notes.push_back(fmt::format("{} failed: {}", failure.label.name, failure.error));
-  for (const reports::Reported& figure : report.reported) {
-    notes.push_back(fmt::format("Reported by others, not measured here: {:g} {} on {} x {} ({}).",
-                                figure.value, figure.unit, figure.devices,
-                                figure.machine.empty() ? "GPU" : figure.machine, figure.label));
-  }
+  for (std::string& line : reports::reported_lines(report.reported)) notes.push_back(std::move(line));
   return notes;
 }
 
@@ -141,6 +145,8 @@ void Overview::draw_sweep(Ui& ui, Session& session) {
 void Overview::draw(Ui& ui, Session& session) {
   draw_verdict(ui, session.current());
   draw_diagnosis(ui, session);
+  if (has_training(session.current().report()))
+    card(ui, "training", {0, 0}, [&] { draw_training(ui, session.current()); });
   draw_charts(ui, session.current());
   draw_other_findings(ui, session);
   draw_sweep(ui, session);

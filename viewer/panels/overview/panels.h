@@ -24,6 +24,9 @@ void draw_typical_step(Ui& ui, Session& session);
 void draw_speedup(const Ui& ui, const reports::Run& run, std::span<const Curve> curves);
 void draw_waterfall(const Ui& ui, const reports::Run& run, const reports::Waterfall& waterfall);
 void draw_ledger_bars(const Ui& ui, const reports::Run& run);
+/// Whether any run has a schedule or learning curves.
+bool has_training(const reports::Report& report);
+void draw_training(Ui& ui, const RunRef& current);
 void draw_sweep_table(Ui& ui, Session& session);
 
 struct SweepChoice {

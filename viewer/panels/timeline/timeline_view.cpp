@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "reports/advice/advice.h"
 #include "reports/phrases.h"
 #include "support/text.h"
 #include "viewer/panels/timeline/panels.h"
@@ -31,7 +32,7 @@ void draw_caption(Ui& ui, Session& session, const Explorer& explorer) {
                         ui.colours().muted);
   }
   const reports::Finding& finding = run.findings[index];
-  std::string sentence = "What to change: " + finding.advice;
+  std::string sentence = "What to change: " + reports::change_text(finding);
   for (const reports::Evidence& evidence : finding.evidence) {
     if (evidence.place && explorer.evidence() == TimeRange{evidence.place->start_ns, evidence.place->end_ns})
       sentence = evidence.text;
