@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/explain.h"
+#include "reports/schedule.h"
 #include "reports/writers/json.h"
 #include "tests/common/files.h"
 #include "tests/reports/schema_check.h"
@@ -120,6 +121,21 @@ TEST(FewerUpdates, IsNotRaisedForAsManyUpdates) {
   EXPECT_THAT(findings_of(with_baseline(scheduled(2, 16, {3200, 10}), scheduled(1, 8, epochs))), IsEmpty());
   EXPECT_THAT(findings_of(with_baseline(scheduled(2, 16, steps), scheduled(1, 8, steps))), IsEmpty());
   EXPECT_THAT(findings_of(with_baseline(scheduled(2, 16, epochs), scheduled(1, 8, {}))), IsEmpty());
+}
+
+TEST(FewerUpdates, TheBaselineHasTheRunsScheduleUnlessItStatesItsOwn) {
+  const auto baseline_updates = [](const StatedSchedule& own, const StatedSchedule& stated) {
+    reports::Run run = scheduled(4, 32, own).run;
+    reports::Run baseline = scheduled(1, 0, {}).run;
+    apply_baseline_schedule(stated, run, baseline);
+    return baseline.schedule.value().total_updates;
+  };
+  EXPECT_EQ(baseline_updates({3200, 10}, {}), 4000);
+  EXPECT_EQ(baseline_updates({3200, 10}, {.epochs = 40}), 16'000);
+  EXPECT_EQ(baseline_updates({3200, 10, 70}, {}), 700);
+  EXPECT_EQ(baseline_updates({3200, 10, 100}, {}), 4000);  // Its 100 steps are one pass.
+  EXPECT_EQ(baseline_updates({3200, 10, 100}, {.steps_per_epoch = 100}), 1000);
+  EXPECT_EQ(baseline_updates({.dataset_size = 3200, .iterations = 500}, {}), 500);
 }
 
 TEST(Learning, GivesTheFinalValueAndTheMedianSeedsTimeToTheTarget) {
