@@ -11,6 +11,7 @@
 
 #include "support/error.h"
 #include "support/text.h"
+#include "trace/clocks/shift.h"
 #include "trace/finish/launches.h"
 #include "trace/finish/order.h"
 #include "trace/finish/syncs.h"
@@ -28,12 +29,6 @@ void merge_info(TraceInfo& into, const TraceInfo& from) {
   into.world_size = std::max(into.world_size, from.world_size);
   into.global_batch = std::max(into.global_batch, from.global_batch);
   into.cores = std::max(into.cores, from.cores);
-}
-
-void shift_time(int64_t& time_ns, int64_t offset_ns, const Rank& rank) {
-  if (__builtin_add_overflow(time_ns, offset_ns, &time_ns) || time_ns > max_time_ns || time_ns < -max_time_ns)
-    throw InputError(
-        fmt::format("{}: the clock's origin puts its times past the year 2096", quote(rank.origin)));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "trace/graph_collectives.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
 #include <map>
 #include <utility>
@@ -14,7 +15,8 @@ constexpr int64_t max_member_skew_ns = 100'000;
 
 /// One group's collectives on each of its devices, by rank and device index, in the order of issue.
 using GroupWork = std::map<std::pair<int32_t, int32_t>, std::vector<SliceId>>;
-using MembersByNumber = std::map<int64_t, std::vector<SliceId>>;
+/// The members of each collective.
+using Members = std::vector<std::vector<SliceId>>;
 
 /// Whether each device gives each of its collectives a number of its own.
 bool has_sequence_numbers(const Trace& trace, const GroupWork& group) {
@@ -27,27 +29,78 @@ bool has_sequence_numbers(const Trace& trace, const GroupWork& group) {
   });
 }
 
-MembersByNumber number_by_sequence(const Trace& trace, const GroupWork& group) {
-  MembersByNumber members;
-  for (const auto& [device, list] : group) {
-    for (const SliceId work : list) members[trace.detail(work).sequence].push_back(work);
-  }
-  return members;
+bool ran_together(const Trace& trace, SliceId first, SliceId second) {
+  return trace.start_ns(first) - trace.end_ns(second) <= max_member_skew_ns &&
+         trace.start_ns(second) - trace.end_ns(first) <= max_member_skew_ns;
 }
 
-/// A shorter list began later or ended sooner. Members end together, which tells where it begins.
-MembersByNumber number_by_order(const Trace& trace, const GroupWork& group) {
-  const std::vector<SliceId>& longest =
-      std::ranges::max_element(group, {}, [](const auto& device) { return device.second.size(); })->second;
-  MembersByNumber members;
-  for (const auto& [device, list] : group) {
-    const int64_t first_end_ns = trace.end_ns(list.front());
-    const auto distance = [&](SliceId work) { return std::abs(trace.end_ns(work) - first_end_ns); };
-    int64_t number =
-        list.size() == longest.size() ? 0 : std::ranges::min_element(longest, {}, distance) - longest.begin();
-    for (const SliceId work : list) members[number++].push_back(work);
+/// Members end together, so both lists are walked by their ends. Returns how many of `list` found a
+/// collective; each of the others begins a new one.
+size_t add_by_time(const Trace& trace, std::vector<SliceId> list, Members& collectives) {
+  const auto end_of = [&](SliceId work) { return trace.end_ns(work); };
+  std::ranges::stable_sort(list, {}, end_of);
+  std::ranges::stable_sort(collectives, {}, [&](const auto& members) { return end_of(members.front()); });
+  const size_t known = collectives.size();
+  const auto apart = [&](size_t collective, size_t work) {
+    if (collective == known || work == list.size()) return INT64_MAX;
+    return std::abs(end_of(collectives[collective].front()) - end_of(list[work]));
+  };
+  size_t matched = 0;
+  for (size_t collective = 0, work = 0; work < list.size();) {
+    const int64_t here = apart(collective, work);
+    const bool nearest =
+        collective < known && here <= apart(collective + 1, work) && here <= apart(collective, work + 1);
+    if (nearest && ran_together(trace, collectives[collective].front(), list[work])) {
+      collectives[collective++].push_back(list[work++]);
+      ++matched;
+    } else if (collective < known && end_of(collectives[collective].front()) < end_of(list[work])) {
+      ++collective;
+    } else {
+      collectives.push_back({list[work++]});
+    }
   }
-  return members;
+  return matched;
+}
+
+/// By order if all recorded the same collectives. By time if one began later, ended sooner or lost some.
+Members match_without_numbers(const Trace& trace, const GroupWork& group) {
+  const std::vector<SliceId>& first = group.begin()->second;
+  bool same_length = true;
+  size_t together = 0;
+  Members by_order(first.size());
+  for (const auto& [device, list] : group) {
+    same_length = same_length && list.size() == first.size();
+    for (size_t index = 0; same_length && index < list.size(); ++index) {
+      by_order[index].push_back(list[index]);
+      together += ran_together(trace, first[index], list[index]) ? 1 : 0;
+    }
+  }
+  if (same_length && together == first.size() * group.size()) return by_order;
+
+  Members by_time;
+  size_t matched = first.size();
+  for (const auto& [device, list] : group) matched += add_by_time(trace, list, by_time);
+  std::ranges::stable_sort(by_time, {}, [&](const auto& members) { return trace.end_ns(members.front()); });
+  return same_length && together >= matched ? by_order : by_time;
+}
+
+/// Empty unless most members with the same number ran together: a recorder that joined late may count from
+/// zero.
+Members match_by_numbers(const Trace& trace, const GroupWork& group) {
+  if (!has_sequence_numbers(trace, group)) return {};
+  std::map<int64_t, std::vector<SliceId>> numbered;
+  int64_t agreement = 0;
+  for (const auto& [device, list] : group) {
+    for (const SliceId work : list) {
+      std::vector<SliceId>& members = numbered[trace.detail(work).sequence];
+      if (!members.empty()) agreement += ran_together(trace, members.front(), work) ? 1 : -1;
+      members.push_back(work);
+    }
+  }
+  Members collectives;
+  if (agreement < 0) return collectives;
+  for (auto& [number, members] : numbered) collectives.push_back(std::move(members));
+  return collectives;
 }
 
 /// Whether a group that has `recorded` devices in the trace has no others.
@@ -58,9 +111,9 @@ bool is_whole_group(const Trace& trace, SliceId member, size_t recorded) {
 }
 
 void match_group(const Trace& trace, const GroupWork& group, CollectiveMatching& matching) {
-  MembersByNumber numbered =
-      has_sequence_numbers(trace, group) ? number_by_sequence(trace, group) : number_by_order(trace, group);
-  for (auto& [number, members] : numbered) {
+  Members collectives = match_by_numbers(trace, group);
+  if (collectives.empty()) collectives = match_without_numbers(trace, group);
+  for (std::vector<SliceId>& members : collectives) {
     const SliceId last = std::ranges::max(members, {}, [&](SliceId work) { return trace.start_ns(work); });
     const SliceId first_done =
         std::ranges::min(members, {}, [&](SliceId work) { return trace.end_ns(work); });

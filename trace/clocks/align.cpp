@@ -1,0 +1,214 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "support/error.h"
+#include "support/text.h"
+#include "trace/builder.h"
+#include "trace/clocks.h"
+#include "trace/clocks/meetings.h"
+#include "trace/clocks/shift.h"
+
+namespace scalescope {
+namespace clocks {
+namespace {
+
+// How far apart the ends of one collective may be. On the host they wait for the system's scheduler.
+constexpr int64_t device_tolerance_ns = 100'000;
+constexpr int64_t host_tolerance_ns = 3'000'000;
+
+struct Extent {
+  int64_t start_ns = max_time_ns;
+  int64_t end_ns = -max_time_ns;
+
+  bool empty() const { return start_ns > end_ns; }
+  bool overlaps(const Extent& other) const { return start_ns <= other.end_ns && other.start_ns <= end_ns; }
+};
+
+/// Joins ranks into sets with a common clock, one pair at a time.
+class Alignment {
+ public:
+  explicit Alignment(const Trace& trace) : trace_(trace), clocks_(trace.ranks().size()) {
+    for (size_t rank = 0; rank < clocks_.size(); ++rank) clocks_[rank].set = rank;
+    for (TrackId track = 0; track < trace.tracks().size(); ++track) {
+      Extent& extent = clocks_[rank_index(trace, trace.tracks()[track].rank)].extent;
+      for (const SliceId slice : trace.slices_of(track))
+        extent = {std::min(extent.start_ns, trace.start_ns(slice)),
+                  std::max(extent.end_ns, trace.end_ns(slice))};
+    }
+    for (const Group& group : find_groups(trace)) follow(group);
+    join_by_origin();
+    join_the_rest();
+    keep_most_in_place();
+  }
+
+  int64_t correction_ns(size_t rank) const { return clocks_[rank].correction_ns; }
+  /// The ranks that no collective ties to most others.
+  const std::vector<size_t>& unaligned() const { return unaligned_; }
+
+ private:
+  struct Clock {
+    size_t set = 0;
+    int64_t correction_ns = 0;  // Onto the clock of its set.
+    Extent extent;
+    std::optional<size_t> misfit;  // A rank whose collectives should have fitted this one's, and did not.
+  };
+
+  const std::string& origin(size_t rank) const { return trace_.ranks()[rank].origin; }
+
+  /// Moves the set of `second`, so that this rank's correction exceeds that of `first` by `offset_ns`.
+  void join(size_t first, size_t second, int64_t offset_ns) {
+    const size_t moved = clocks_[second].set;
+    const __int128_t move_ns =
+        __int128_t{clocks_[first].correction_ns} + offset_ns - clocks_[second].correction_ns;
+    for (Clock& clock : clocks_) {
+      if (clock.set != moved) continue;
+      const __int128_t correction_ns = clock.correction_ns + move_ns;
+      if (correction_ns > max_time_ns / 2 || correction_ns < -max_time_ns / 2)
+        throw InputError(fmt::format("the clocks of {} and {} are over 60 years apart", quote(origin(first)),
+                                     quote(origin(second))));
+      clock.set = clocks_[first].set;
+      clock.correction_ns = static_cast<int64_t>(correction_ns);
+    }
+  }
+
+  /// Each rank is compared with the one that recorded most. Where that fails, it is tried with its neighbour,
+  /// which is its peer in a pipeline or in a group that the trace does not name.
+  void follow(const Group& group) {
+    const size_t longest = std::ranges::max_element(group.by_rank, {}, [](const auto& rank) {
+                             return rank.second.size();
+                           })->first;
+    std::optional<size_t> previous;
+    for (const auto& [rank, meetings] : group.by_rank) {
+      try_to_join(group, longest, rank);
+      if (previous && *previous != longest && rank != longest) try_to_join(group, *previous, rank);
+      previous = rank;
+    }
+  }
+
+  void try_to_join(const Group& group, size_t first, size_t second) {
+    if (clocks_[first].set == clocks_[second].set) return;
+    const int64_t tolerance_ns = group.on_host ? host_tolerance_ns : device_tolerance_ns;
+    const std::optional<Offset> offset =
+        find_offset(group.by_rank.at(first), group.by_rank.at(second), tolerance_ns);
+    if (!offset) {
+      clocks_[first].misfit = second;
+      clocks_[second].misfit = first;
+      return;
+    }
+    // Threads wake unevenly, so where they end a collective, a small offset says more of them than of clocks.
+    const bool threads = group.on_host || trace_.info().source == Source::cpu;
+    const bool shared = !origin(first).empty() && origin(first) == origin(second);
+    const int64_t noise_ns = threads ? 2 * offset->spread_ns : 0;
+    const int64_t believed_ns = shared ? (threads ? host_tolerance_ns : device_tolerance_ns) : 0;
+    join(first, second, std::abs(offset->ns) <= std::max(noise_ns, believed_ns) ? 0 : offset->ns);
+  }
+
+  void join_by_origin() {
+    std::map<std::string_view, size_t> first_of;
+    for (size_t rank = 0; rank < clocks_.size(); ++rank) {
+      const size_t first = first_of.try_emplace(origin(rank), rank).first->second;
+      if (!origin(rank).empty() && clocks_[first].set != clocks_[rank].set) join(first, rank, 0);
+    }
+  }
+
+  /// With nothing to go by, clocks are believed if they have the recordings overlap. Otherwise the recordings
+  /// are taken to begin together.
+  void join_the_rest() {
+    std::vector<size_t> sizes(clocks_.size());
+    for (const Clock& clock : clocks_) sizes[clock.set] += clock.extent.empty() ? 0 : 1;
+    const auto leader = static_cast<size_t>(
+        std::ranges::max_element(
+            clocks_, {}, [&](const Clock& clock) { return clock.extent.empty() ? 0 : sizes[clock.set]; }) -
+        clocks_.begin());
+    for (size_t rank = 0; rank < clocks_.size(); ++rank) {
+      const Clock& clock = clocks_[rank];
+      if (clock.set == clocks_[leader].set || clock.extent.empty()) continue;
+      const bool at_once = clock.extent.overlaps(clocks_[leader].extent);
+      if (clock.misfit && !clock.extent.overlaps(clocks_[*clock.misfit].extent)) refuse(*clock.misfit, rank);
+      // Ranks that exchange nothing have no use for a common clock.
+      for (size_t member = 0; member < clocks_.size() && (clock.misfit || !at_once); ++member) {
+        if (clocks_[member].set == clock.set) unaligned_.push_back(member);
+      }
+      join(leader, rank, at_once ? 0 : clocks_[leader].extent.start_ns - clock.extent.start_ns);
+    }
+  }
+
+  [[noreturn]] void refuse(size_t first, size_t second) const {
+    throw InputError(
+        fmt::format("{} and {} are from different runs: they were recorded {} apart, and their collectives "
+                    "do not fit together",
+                    quote(origin(first)), quote(origin(second)),
+                    format_duration(static_cast<double>(
+                        std::abs(clocks_[first].extent.start_ns - clocks_[second].extent.start_ns)))));
+  }
+
+  /// The clock of the result is that of the first rank with which most others agree.
+  void keep_most_in_place() {
+    std::vector<int64_t> sorted;
+    for (const Clock& clock : clocks_) {
+      if (!clock.extent.empty()) sorted.push_back(clock.correction_ns);
+    }
+    std::ranges::sort(sorted);
+    const auto agreeing = [&](const Clock& clock) {
+      return std::ranges::upper_bound(sorted, clock.correction_ns + device_tolerance_ns) -
+             std::ranges::lower_bound(sorted, clock.correction_ns - device_tolerance_ns);
+    };
+    const int64_t kept_ns = std::ranges::max_element(clocks_, {}, agreeing)->correction_ns;
+    for (Clock& clock : clocks_)
+      clock.correction_ns = clock.extent.empty() ? 0 : clock.correction_ns - kept_ns;
+  }
+
+  const Trace& trace_;
+  std::vector<Clock> clocks_;  // Like Trace::ranks().
+  std::vector<size_t> unaligned_;
+};
+
+std::string note_unaligned(const Trace& trace, const std::vector<size_t>& ranks) {
+  const Rank& first = trace.ranks()[ranks.front()];
+  const std::string_view origin = first.origin;
+  return fmt::format(
+      "No collectives tie rank {}{}{} to the other ranks. Check that they are from one run: waiting between "
+      "them is not measured.",
+      first.rank, origin.empty() ? "" : fmt::format(" ({})", quote(origin.substr(origin.rfind('/') + 1))),
+      ranks.size() > 1 ? fmt::format(" and {} more", ranks.size() - 1) : "");
+}
+
+}  // namespace
+}  // namespace clocks
+
+void align_clocks(Trace& trace) {
+  if (trace.ranks_.size() < 2) return;
+  const clocks::Alignment alignment(trace);
+  const auto move = [&](int64_t& time_ns, size_t rank) {
+    shift_time(time_ns, alignment.correction_ns(rank), trace.ranks_[rank]);
+  };
+  for (TrackId track = 0; track < trace.tracks_.size(); ++track) {
+    const size_t rank = clocks::rank_index(trace, trace.tracks_[track].rank);
+    if (alignment.correction_ns(rank) == 0) continue;
+    for (const SliceId slice : trace.slices_of(track)) {
+      move(trace.slices_.start_ns[slice], rank);
+      move(trace.slices_.end_ns[slice], rank);
+    }
+  }
+  for (CounterSample& sample : trace.counters_) {
+    const size_t rank = clocks::rank_index(trace, sample.rank);
+    if (rank < trace.ranks_.size() && trace.ranks_[rank].rank == sample.rank) move(sample.time_ns, rank);
+  }
+  for (size_t rank = 0; rank < trace.ranks_.size(); ++rank) {
+    move(trace.ranks_[rank].clock_offset_ns, rank);
+    move(trace.ranks_[rank].clock_correction_ns, rank);
+  }
+  if (alignment.unaligned().empty()) return;
+  trace.defects_[static_cast<size_t>(Defect::unaligned_clock)] = std::ssize(alignment.unaligned());
+  trace.notes_.push_back(clocks::note_unaligned(trace, alignment.unaligned()));
+}
+
+}  // namespace scalescope

@@ -1,0 +1,216 @@
+#include "trace/clocks/offset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace scalescope::clocks {
+namespace {
+
+using Pairs = std::vector<std::pair<const Meeting*, const Meeting*>>;
+
+/// Ends that differ by less than this are equally good matches: profilers round to microseconds.
+constexpr double resolution_ns = 2'000;
+// Every way to lay the lists side by side is tried on a few pairs, and the best ways on more.
+constexpr int64_t screening_pairs = 8;
+constexpr int64_t judging_pairs = 128;
+constexpr int64_t measuring_pairs = 4096;
+constexpr size_t judged_lags = 48;
+
+int64_t median_of(std::vector<int64_t>& values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+int64_t median_offset(const Pairs& pairs) {
+  std::vector<int64_t> offsets;
+  offsets.reserve(pairs.size());
+  for (const auto& [first, second] : pairs) offsets.push_back(first->end_ns - second->end_ns);
+  // Halfway between the middle two, so that it does not matter which rank is the first.
+  const int64_t upper = median_of(offsets);
+  if (offsets.size() % 2 == 1) return upper;
+  const int64_t lower = *std::max_element(offsets.begin(), offsets.begin() + std::ssize(offsets) / 2);
+  return upper - static_cast<int64_t>((static_cast<uint64_t>(upper) - static_cast<uint64_t>(lower)) / 2);
+}
+
+/// How far apart two ends are once the second is moved. Three times may not fit in one integer.
+double gap_ns(const Meeting& first, const Meeting& second, int64_t offset_ns) {
+  int64_t gap = 0;
+  if (__builtin_sub_overflow(first.end_ns - second.end_ns, offset_ns, &gap)) return 1e19;
+  return std::abs(static_cast<double>(gap));
+}
+
+std::optional<Offset> measure(const Pairs& pairs, int64_t tolerance_ns) {
+  const int64_t offset_ns = median_offset(pairs);
+  std::vector<int64_t> gaps;
+  gaps.reserve(pairs.size());
+  size_t together = 0;
+  for (const auto& [first, second] : pairs) {
+    const double gap = std::min(gap_ns(*first, *second, offset_ns), 1e18);
+    const int64_t transfer_ns = std::min(first->end_ns - first->start_ns, second->end_ns - second->start_ns);
+    gaps.push_back(std::llround(gap));
+    together += gaps.back() <= std::max(tolerance_ns, transfer_ns / 4) ? 1 : 0;
+  }
+  if (2 * together < pairs.size()) return std::nullopt;
+  return Offset{offset_ns, median_of(gaps)};
+}
+
+Pairs pair_by_sequence(std::span<const Meeting> first, std::span<const Meeting> second) {
+  std::unordered_map<int64_t, const Meeting*> numbered;
+  for (const Meeting& meeting : first) {
+    if (meeting.sequence < 0 || !numbered.emplace(meeting.sequence, &meeting).second) return {};
+  }
+  Pairs pairs;
+  for (const Meeting& meeting : second) {
+    if (const auto found = numbered.find(meeting.sequence); found != numbered.end())
+      pairs.emplace_back(found->second, &meeting);
+  }
+  return pairs;
+}
+
+/// Lays the lists side by side, with second[i] beside first[i + lag].
+///
+/// Steps repeat, so a lag that is wrong by a whole step also pairs like with like. But no two steps take
+/// exactly as long, and so only under the true lag do all ends differ by one and the same offset.
+class LagSearch {
+ public:
+  LagSearch(std::span<const Meeting> first, std::span<const Meeting> second, int64_t tolerance_ns)
+      : first_(first), second_(second), tolerance_ns_(tolerance_ns) {}
+
+  Pairs best_pairs() {
+    std::vector<Fit> fits;
+    for (const int64_t lag : promising_lags()) fits.push_back(judge(lag));
+    double bar = fits.front().misfit + fits.front().doubt;
+    for (const Fit& fit : fits) bar = std::min(bar, fit.misfit + fit.doubt);
+    std::erase_if(fits, [&](const Fit& fit) { return fit.misfit - fit.doubt > bar; });
+
+    // The timing cannot tell these apart.
+    const auto plausibility = [&](const Fit& fit) {
+      const int64_t distance_ns = std::abs(fit.offset_ns);
+      const bool pairs_all = fit.lag == 0 && first_.size() == second_.size();
+      return std::tuple(fit.same_steps, pairs_all, distance_ns <= tolerance_ns_, overlap(fit.lag),
+                        -distance_ns);
+    };
+    return sample(std::ranges::max(fits, {}, plausibility).lag, measuring_pairs);
+  }
+
+ private:
+  struct Fit {
+    int64_t lag = 0;
+    int64_t offset_ns = 0;
+    double misfit = 0;  // The mean logarithm of how far the ends are apart.
+    double doubt = 0;   // Two standard errors of that.
+    bool same_steps = false;
+  };
+
+  int64_t overlap(int64_t lag) const {
+    return std::min(std::ssize(second_), std::ssize(first_) - lag) - std::max<int64_t>(-lag, 0);
+  }
+
+  /// Up to `most` pairs, spread over the overlap. Valid until the next call.
+  const Pairs& sample(int64_t lag, int64_t most) {
+    const int64_t all = overlap(lag);
+    const int64_t count = std::min(all, most);
+    pairs_.clear();
+    for (int64_t taken = 0; taken < count; ++taken) {
+      const int64_t index = std::max<int64_t>(-lag, 0) + taken * all / count;
+      pairs_.emplace_back(&first_[static_cast<size_t>(index + lag)], &second_[static_cast<size_t>(index)]);
+    }
+    return pairs_;
+  }
+
+  /// Ranks of one collective nearly always run the same kernel, and mostly on as many bytes.
+  static double unlikeness(const Meeting& first, const Meeting& second) {
+    return (first.name != second.name ? 3 : 0) + (first.bytes != second.bytes ? 1 : 0);
+  }
+
+  double screen(int64_t lag) {
+    const Pairs& pairs = sample(lag, screening_pairs);
+    double product = 1;
+    for (size_t index = 1; index < pairs.size(); ++index) {
+      const auto& [first, second] = pairs[index - 1];
+      product *= 1 + gap_ns(*pairs[index].first, *pairs[index].second, first->end_ns - second->end_ns) /
+                         resolution_ns;
+    }
+    return product;
+  }
+
+  Fit judge(int64_t lag) {
+    const Pairs& pairs = sample(lag, judging_pairs);
+    Fit fit{.lag = lag, .offset_ns = median_offset(pairs)};
+    double sum = 0, squares = 0, unlike = 0;
+    size_t same_steps = 0;
+    for (const auto& [first, second] : pairs) {
+      const double apart = std::log1p(gap_ns(*first, *second, fit.offset_ns) / resolution_ns);
+      sum += apart;
+      squares += apart * apart;
+      unlike += unlikeness(*first, *second);
+      same_steps += first->step != no_id && first->step == second->step ? 1 : 0;
+    }
+    const auto count = static_cast<double>(pairs.size());
+    const double free = std::max(count - 1, 1.0);  // One pair went into the offset.
+    const double deviation = std::sqrt(std::max(squares / count - sum * sum / (count * count), 0.0));
+    fit.misfit = sum / free + unlike / count;
+    fit.doubt = 2 * std::clamp(deviation, 0.3, 1.1) / std::sqrt(free);
+    fit.same_steps = 2 * same_steps > pairs.size();
+    return fit;
+  }
+
+  /// The lag under which a meeting in the middle of one list lies beside the first that `fits` it in the
+  /// other.
+  template <class Fits>
+  void add_lags_where(const Fits& fits, std::vector<int64_t>& lags) const {
+    for (const int64_t quarter : {1, 2, 3}) {
+      int64_t index = std::ssize(second_) * quarter / 4;
+      const auto at = [&](int64_t place) -> const Meeting& { return second_[static_cast<size_t>(place)]; };
+      while (index > 0 && at(index).step != no_id && at(index - 1).step == at(index).step) --index;
+      const auto found =
+          std::ranges::find_if(first_, [&](const Meeting& each) { return fits(each, at(index)); });
+      if (found != first_.end()) lags.push_back(found - first_.begin() - index);
+    }
+  }
+
+  std::vector<int64_t> promising_lags() {
+    // A few pairs fit by chance.
+    const int64_t shorter = std::min(std::ssize(first_), std::ssize(second_));
+    const int64_t least = std::max(std::min<int64_t>(shorter, 3), shorter / 5);
+    std::vector<std::pair<double, int64_t>> screened;
+    for (int64_t lag = least - std::ssize(second_); lag <= std::ssize(first_) - least; ++lag)
+      screened.emplace_back(screen(lag), lag);
+    const auto last = screened.begin() + static_cast<ptrdiff_t>(std::min(screened.size(), judged_lags));
+    std::ranges::partial_sort(screened, last);
+
+    // Where steps repeat exactly, the screening has ties, and must not lose the lags that win them.
+    std::vector<int64_t> lags{0, std::ssize(first_) - std::ssize(second_)};
+    add_lags_where([](const Meeting& a, const Meeting& b) { return a.step != no_id && a.step == b.step; },
+                   lags);
+    add_lags_where([](const Meeting& a, const Meeting& b) { return a.end_ns > b.start_ns; }, lags);
+    std::erase_if(lags, [&](int64_t lag) { return overlap(lag) < least; });
+    for (auto each = screened.begin(); each != last; ++each) lags.push_back(each->second);
+    return lags;
+  }
+
+  std::span<const Meeting> first_;
+  std::span<const Meeting> second_;
+  int64_t tolerance_ns_;
+  Pairs pairs_;
+};
+
+}  // namespace
+
+std::optional<Offset> find_offset(std::span<const Meeting> first, std::span<const Meeting> second,
+                                  int64_t tolerance_ns) {
+  if (first.empty() || second.empty()) return std::nullopt;
+  // A recorder that joined late may count from zero, so even sequence numbers have to fit the times.
+  if (const Pairs numbered = pair_by_sequence(first, second); !numbered.empty()) {
+    if (const std::optional<Offset> offset = measure(numbered, tolerance_ns)) return offset;
+  }
+  return measure(LagSearch(first, second, tolerance_ns).best_pairs(), tolerance_ns);
+}
+
+}  // namespace scalescope::clocks
