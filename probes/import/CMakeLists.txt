@@ -1,6 +1,8 @@
 scalescope_library(import
-  SOURCES import.cpp ranks.cpp chrome/chrome.cpp recorded/process.cpp recorded/processes.cpp
+  SOURCES folder.cpp formats.cpp import.cpp ranks.cpp
+          chrome/chrome.cpp recorded/process.cpp recorded/processes.cpp
           stream/bracket_scanner.cpp stream/input_stream.cpp stream/json_stream.cpp stream/json_text.cpp
+          stream/utf16.cpp
           pytorch/event.cpp pytorch/names.cpp pytorch/properties.cpp pytorch/pytorch.cpp
           pytorch/synchronization.cpp pytorch/timeline.cpp
   PUBLIC scalescope_trace

@@ -1,23 +1,23 @@
 #include "probes/import/import.h"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <optional>
+#include <iterator>
 #include <string>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "probes/import/chrome/chrome.h"
-#include "probes/import/pytorch/pytorch.h"
+#include "probes/import/folder.h"
+#include "probes/import/formats.h"
 #include "probes/import/ranks.h"
-#include "probes/import/stream/input_stream.h"
 #include "support/text.h"
-#include "trace/scope_file.h"
+#include "trace/clocks.h"
 
 namespace scalescope {
 namespace {
@@ -28,62 +28,25 @@ namespace fs = std::filesystem;
 struct Candidate {
   fs::path path;
   bool optional = false;  // Found in a folder under a name that does not promise a trace.
-  std::optional<Recording> recording;
+  std::vector<Recording> recordings;
   std::exception_ptr error;
 };
 
-bool named_like_trace(const fs::path& path) {
-  const std::string name = to_lower(path.filename().native());
-  if (name.ends_with(".scope") || name.ends_with(".json.gz") || name.ends_with(".trace.json")) return true;
-  const std::optional<int32_t> rank = rank_in_name(path);
-  return rank && name.ends_with(fmt::format("{}.json", *rank));
-}
-
-void add_folder(const fs::path& folder, std::vector<Candidate>& candidates) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    std::error_code ignored;
-    const bool hidden = entry->path().filename().native().starts_with('.');
-    // A dangling link to a trace is kept, to be reported.
-    const bool promised = named_like_trace(entry->path()) && !entry->exists(ignored);
-    if (!hidden && (entry->is_regular_file(ignored) || promised)) files.push_back(entry->path());
-  }
-  if (error) throw InputError(fmt::format("cannot read {}: {}", quote(folder.native()), error.message()));
-  std::ranges::sort(files);
-  for (const fs::path& file : files)
-    candidates.push_back({.path = file, .optional = !named_like_trace(file)});
-}
-
-std::vector<Candidate> list_candidates(std::span<const fs::path> paths) {
-  std::vector<Candidate> candidates;
-  for (const fs::path& path : paths) {
-    std::error_code ignored;
-    if (fs::is_directory(path, ignored)) {
-      add_folder(path, candidates);
-    } else {
-      candidates.push_back({.path = path});
-    }
-  }
-  return candidates;
-}
-
-/// A new format adds its test here, and its reader in a folder of its own.
-Recording read_recording(const fs::path& path) {
-  InputStream input(path);
-  if (is_scope(input.signature())) return {.path = path, .records = read_scope(path)};
-  if (is_chrome_export(input)) return read_chrome_export(input);
-  return read_pytorch(input);
-}
-
 void try_to_read(Candidate& candidate) {
   try {
-    candidate.recording = read_recording(candidate.path);
+    candidate.recordings = read_recordings(candidate.path);
   } catch (const ForeignFile&) {
     if (!candidate.optional) candidate.error = std::current_exception();
   } catch (...) {
     candidate.error = std::current_exception();
   }
+}
+
+/// A batch system often grants a few of the machine's cores.
+size_t usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::thread::hardware_concurrency();
+  return static_cast<size_t>(CPU_COUNT(&cores));
 }
 
 /// Files are begun in order, so the first bad one is always reached, and its error is the one thrown.
@@ -97,28 +60,12 @@ void read_in_parallel(std::vector<Candidate>& candidates) {
   };
   {
     std::vector<std::jthread> threads;
-    const size_t wanted = std::min<size_t>(candidates.size(), std::thread::hardware_concurrency());
+    const size_t wanted = std::min<size_t>(candidates.size(), usable_cores());
     while (threads.size() + 1 < wanted) threads.emplace_back(work);
     work();
   }
   for (const Candidate& candidate : candidates) {
     if (candidate.error) std::rethrow_exception(candidate.error);
-  }
-}
-
-void refuse_folders_without_traces(std::span<const fs::path> paths,
-                                   const std::vector<Candidate>& candidates) {
-  for (const fs::path& path : paths) {
-    const auto came_from_it = [&](const Candidate& candidate) {
-      return candidate.recording &&
-             (candidate.path == path || candidate.path == path / candidate.path.filename());
-    };
-    if (std::ranges::none_of(candidates, came_from_it)) {
-      throw InputError(fmt::format(
-          "the folder {} holds no trace; expected PyTorch profiler files (.json, .json.gz) or .scope files "
-          "directly inside it",
-          quote(path.native())));
-    }
   }
 }
 
@@ -128,26 +75,94 @@ bool worth_a_defect(const Candidate& skipped) {
   return name.find(".json") != std::string::npos && name != "report.json";
 }
 
+/// Gathers the recordings of one run, and what was left out on the way.
+class Gathering {
+ public:
+  void add_files(const std::vector<fs::path>& files, bool found) {
+    std::vector<Candidate> candidates;
+    candidates.reserve(files.size());
+    for (const fs::path& file : files) candidates.push_back({file, found && !named_like_trace(file)});
+    read_in_parallel(candidates);
+    for (Candidate& candidate : candidates) {
+      if (candidate.recordings.empty() && worth_a_defect(candidate)) ++skipped_files_;
+      files_ += candidate.recordings.empty() ? 0 : 1;
+      std::ranges::move(candidate.recordings, std::back_inserter(recordings_));
+    }
+  }
+
+  /// Subfolders often hold older runs, so they are read only if the folder itself has no trace.
+  void add_folder(const fs::path& folder) {
+    const size_t before = recordings_.size();
+    add_found(folder, files_in(folder));
+    if (recordings_.size() > before) {
+      std::vector<fs::path> below = files_below(folder).files;
+      std::erase_if(below, [](const fs::path& file) { return !named_like_trace(file); });
+      return leave_out(folder, below, "Subfolders were not read");
+    }
+    const Search search = files_below(folder);
+    if (!search.complete) {
+      throw InputError(
+          fmt::format("the folder {} holds more than the limit of {} files; name the one with the traces",
+                      quote(folder.native()), format_count(max_searched_entries)));
+    }
+    add_found(folder, search.files);
+    if (recordings_.size() > before) return;
+    throw InputError(
+        fmt::format("the folder {} holds no trace; expected PyTorch .json, Nsight .sqlite, .xplane.pb or "
+                    ".scope files, at most {} folders deep",
+                    quote(folder.native()), max_search_depth));
+  }
+
+  Trace finish() && {
+    TraceBuilder run = join_ranks(std::move(recordings_));
+    run.note(Defect::skipped_file, skipped_files_);
+    run.note(Defect::skipped_recording, skipped_recordings_);
+    for (std::string& sentence : remarks_) run.remark(std::move(sentence));
+    Trace trace = std::move(run).finish();
+    if (files_ > 1) align_clocks(trace);  // One file has one clock.
+    return trace;
+  }
+
+ private:
+  void add_found(const fs::path& folder, std::vector<fs::path> files) {
+    const std::vector<fs::path> others = keep_latest_recording(files);
+    add_files(files, true);
+    leave_out(folder, others, "The folder holds several recordings, and the last whole one was read");
+  }
+
+  void leave_out(const fs::path& folder, const std::vector<fs::path>& files, std::string_view reason) {
+    if (files.empty()) return;
+    skipped_recordings_ += std::ssize(files);
+    remarks_.push_back(fmt::format("{}. Left out: {}{}. Name {} to read {}.", reason,
+                                   quote(files.front().lexically_relative(folder).native()),
+                                   files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "",
+                                   files.size() > 1 ? "files" : "the file",
+                                   files.size() > 1 ? "them" : "it"));
+  }
+
+  std::vector<Recording> recordings_;
+  int64_t files_ = 0;
+  int64_t skipped_files_ = 0;
+  int64_t skipped_recordings_ = 0;
+  std::vector<std::string> remarks_;
+};
+
 }  // namespace
 
 Trace import_trace(std::span<const fs::path> paths) {
   if (paths.empty()) throw InputError("no trace was named; expected files or a folder");
-  std::vector<Candidate> candidates = list_candidates(paths);
-  read_in_parallel(candidates);
-  refuse_folders_without_traces(paths, candidates);
-
-  std::vector<Recording> recordings;
-  int64_t skipped = 0;
-  for (Candidate& candidate : candidates) {
-    if (candidate.recording) {
-      recordings.push_back(std::move(*candidate.recording));
-    } else if (worth_a_defect(candidate)) {
-      ++skipped;
+  Gathering gathering;
+  std::vector<fs::path> files;
+  for (const fs::path& path : paths) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored)) {
+      gathering.add_folder(path);
+    } else {
+      files.push_back(path);
     }
   }
-  TraceBuilder run = join_ranks(std::move(recordings));
-  run.note(Defect::skipped_file, skipped);
-  return std::move(run).finish();
+  gathering.add_files(files, false);
+  return std::move(gathering).finish();
 }
 
 }  // namespace scalescope

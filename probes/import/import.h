@@ -8,7 +8,8 @@
 namespace scalescope {
 
 /// Reads the ranks of one run, given as files or folders of files, in parallel. The format of each is told
-/// from its content. Throws InputError, naming the file, for what it cannot read or must not merge.
+/// from its content, and their clocks are aligned.
+/// Throws InputError, naming the file, for what it cannot read or must not merge.
 Trace import_trace(std::span<const std::filesystem::path> paths);
 
 inline Trace import_trace(const std::filesystem::path& path) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -16,10 +17,18 @@
 namespace scalescope {
 namespace {
 
+/// A larger number is a process id or a date.
+constexpr int32_t max_rank_in_name = 1'000'000;
+
+std::optional<int32_t> rank_in_path(const std::filesystem::path& path) {
+  const std::optional<int32_t> named = rank_in_name(path);
+  return named ? named : rank_in_name(path.parent_path());
+}
+
 int32_t rank_of(Recording& recording, bool alone) {
   if (recording.process->rank) return *recording.process->rank;
   if (alone) return 0;
-  const std::optional<int32_t> named = rank_in_name(recording.path);
+  const std::optional<int32_t> named = rank_in_path(recording.path);
   if (!named) {
     throw InputError(fmt::format(
         "{} does not state its rank, so it cannot be joined with the other files; name one file, or, if they "
@@ -30,7 +39,32 @@ int32_t rank_of(Recording& recording, bool alone) {
   return *named;
 }
 
+/// Where no recording states a rank and each knows its place, the ranks follow from the places.
+void number_processes(std::vector<Recording>& recordings) {
+  std::map<std::pair<std::string, int32_t>, int32_t> ranks;
+  for (const Recording& recording : recordings) {
+    if (!recording.process || recording.process->rank || !recording.process->ordinal) return;
+    ranks[{recording.process->host, *recording.process->ordinal}];
+  }
+  int32_t next = 0;
+  for (auto& [place, rank] : ranks) rank = next++;
+  for (Recording& recording : recordings) {
+    recording.process->rank = ranks[{recording.process->host, *recording.process->ordinal}];
+    if (ranks.size() > 1) recording.records.note(Defect::guessed_rank);
+  }
+}
+
+/// Processes that nothing else tells apart may carry their ranks in their names, or in their folders' names.
+bool names_tell_ranks(const std::vector<Recording>& recordings) {
+  std::set<int32_t> ranks;
+  for (const Recording& recording : recordings) {
+    if (const std::optional<int32_t> rank = rank_in_path(recording.path)) ranks.insert(*rank);
+  }
+  return ranks.size() == recordings.size();
+}
+
 void place_processes(std::vector<Recording>& recordings) {
+  if (!names_tell_ranks(recordings)) number_processes(recordings);
   // The origin comes last in a file, so a cut takes it away. The ranks of a run share it.
   int64_t shared_origin_ns = 0;
   for (const Recording& recording : recordings) {
@@ -52,9 +86,11 @@ void place_processes(std::vector<Recording>& recordings) {
     throw InputError(fmt::format("{} holds the results of several runs; name one .scope file, such as {}",
                                  quote(folder.empty() ? "." : folder.native()), quote(first.path.native())));
   }
+  const bool apart = folder != second.path.parent_path() && !folder.empty();
   throw InputError(
-      fmt::format("{} and {} both hold rank {}; name the files of one recording, one for each rank",
-                  quote(first.path.native()), quote(second.path.native()), rank));
+      fmt::format("{} and {} both hold rank {}; name the files of one recording, one for each rank{}",
+                  quote(first.path.native()), quote(second.path.native()), rank,
+                  apart ? ", or its folder, such as " + quote(folder.native()) : ""));
 }
 
 void refuse_repeated_ranks(const std::vector<Recording>& recordings) {
@@ -106,6 +142,18 @@ void note_missing_ranks(TraceBuilder& run) {
                                  quote(ranks.back().origin), ranks.back().rank, world_size));
   }
   run.recount(Defect::missing_rank, std::max<int64_t>(world_size - std::ssize(ranks), 0));
+  if (ranks.empty() || world_size <= std::ssize(ranks)) return;
+  std::vector<std::string> spans;
+  int32_t next = 0;
+  const auto add_until = [&](int32_t end) {
+    if (end > next)
+      spans.push_back(end == next + 1 ? std::to_string(next) : fmt::format("{}-{}", next, end - 1));
+    next = end + 1;
+  };
+  for (const Rank& rank : ranks) add_until(rank.rank);
+  add_until(world_size);
+  run.remark(fmt::format("No file was found for rank{} {}.", world_size - std::ssize(ranks) > 1 ? "s" : "",
+                         printable(join(spans, ", "), 60)));
 }
 
 }  // namespace
@@ -117,7 +165,9 @@ std::optional<int32_t> rank_in_name(const std::filesystem::path& path) {
     if (at == std::string::npos) continue;
     const size_t digits = std::min(name.find_first_not_of("-_= ", at + word.size()), name.size());
     int32_t rank = 0;
-    if (std::from_chars(name.data() + digits, name.data() + name.size(), rank).ec == std::errc{}) return rank;
+    if (std::from_chars(name.data() + digits, name.data() + name.size(), rank).ec == std::errc{} &&
+        rank < max_rank_in_name)
+      return rank;
   }
   return std::nullopt;
 }

@@ -39,7 +39,7 @@ class FileReader {
     if (json.accept('[')) {
       read_events(json);
     } else {
-      json.expect('{', "a PyTorch profiler trace (JSON, plain or compressed) or a .scope file");
+      json.expect('{', "a PyTorch profiler trace (JSON), a Nsight .sqlite, an .xplane.pb or a .scope file");
       read_fields(json);
     }
     if (!json.at_end()) json.fail("the end of the file");

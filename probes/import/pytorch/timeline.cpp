@@ -125,7 +125,8 @@ NameId Timeline::intern(std::string_view name) {
 }
 
 TrackId Timeline::thread_track(std::string_view tid) {
-  if (const auto known = threads_.find(tid); known != threads_.end()) return known->second.track;
+  if (last_thread_ == threads_.end() || last_thread_->first != tid) last_thread_ = threads_.find(tid);
+  if (last_thread_ != threads_.end()) return last_thread_->second.track;
   // A thread that has only a name gets a number that no system hands out.
   const std::optional<int64_t> stated = parse_scaled(tid, 0);
   const int64_t number = stated.value_or(std::numeric_limits<int64_t>::min() + std::ssize(threads_));

@@ -20,6 +20,8 @@ namespace scalescope::pytorch {
 class Timeline {
  public:
   explicit Timeline(TraceBuilder& records) : records_(records) {}
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
 
   void add(const Event& event);
   /// Whether any event had one of the profiler's categories.
@@ -49,6 +51,7 @@ class Timeline {
   bool recognized_ = false;
   std::vector<NameTraits> traits_;                      // By NameId.
   std::map<std::string, Thread, std::less<>> threads_;  // By `tid`, like the names.
+  decltype(threads_)::iterator last_thread_ = threads_.end();
   std::map<std::string, std::string, std::less<>> thread_names_;
   Streams streams_;
   std::map<int32_t, int64_t> peak_memory_bytes_;

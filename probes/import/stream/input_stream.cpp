@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -81,7 +82,9 @@ InputStream::InputStream(const std::filesystem::path& path) : file_(path), buffe
   refill();
   signature_.assign(pending_.data(), std::min(pending_.size(), signature_bytes));
   if (signature_.starts_with("\x1F\x8B")) decompressor_ = std::make_unique<GzipDecompressor>();
-  if (signature_.starts_with("\x28\xB5\x2F\xFD")) decompressor_ = std::make_unique<ZstdDecompressor>();
+  // pzstd begins with a frame that the decoder passes over.
+  if (signature_.starts_with("\x28\xB5\x2F\xFD") || signature_.starts_with("\x50\x2A\x4D\x18"))
+    decompressor_ = std::make_unique<ZstdDecompressor>();
 }
 
 InputStream::~InputStream() = default;
@@ -109,6 +112,27 @@ size_t InputStream::read(std::span<char> into) {
 }
 
 size_t InputStream::read_fresh(std::span<char> into) {
+  if (!std::exchange(begun_, true)) {
+    std::string mark(2, '\0');
+    mark.resize(read_stored(mark));
+    if (mark == "\xFF\xFE" || mark == "\xFE\xFF") {
+      utf16_.emplace(mark.front() == '\xFE');
+    } else {
+      decoded_ = mark;
+    }
+  }
+  while (utf16_ && decoded_.size() < into.size()) {
+    std::string units(packed_block_bytes, '\0');
+    units.resize(read_stored(units));
+    if (units.empty()) break;
+    utf16_->decode(units, decoded_);
+  }
+  const size_t held = decoded_.copy(into.data(), into.size());
+  decoded_.erase(0, held);
+  return utf16_ ? held : held + read_stored(into.subspan(held));
+}
+
+size_t InputStream::read_stored(std::span<char> into) {
   if (compressed()) return unpack(into);
   const size_t buffered = std::min(pending_.size(), into.size());
   std::ranges::copy(pending_.first(buffered), into.begin());

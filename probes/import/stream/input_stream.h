@@ -3,18 +3,21 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "probes/import/stream/utf16.h"
 #include "trace/input_file.h"
 
 namespace scalescope {
 
 class Decompressor;
 
-/// The bytes of a file, unpacked if they are gzip or zstd. Throws InputError if they are corrupt.
+/// The bytes of a file, unpacked if they are gzip or zstd, and as UTF-8 if they are UTF-16 with a byte-order
+/// mark. Throws InputError if they are corrupt.
 class InputStream {
  public:
   explicit InputStream(const std::filesystem::path& path);
@@ -34,6 +37,7 @@ class InputStream {
 
  private:
   size_t read_fresh(std::span<char> into);
+  size_t read_stored(std::span<char> into);
   void refill();
   size_t unpack(std::span<char> into);
 
@@ -42,6 +46,9 @@ class InputStream {
   std::span<char> pending_;  // Read from the file and not yet used.
   std::string signature_;
   std::string peeked_;
+  bool begun_ = false;
+  std::optional<Utf16Decoder> utf16_;
+  std::string decoded_;  // Ready to be read, after peeked_.
   std::unique_ptr<Decompressor> decompressor_;
 };
 

@@ -21,8 +21,6 @@ constexpr size_t window_overhead = 2 + scanner_padding;
 JsonStream::JsonStream(InputStream& input, size_t window_bytes)
     : input_(input), capacity_(std::max(window_bytes, byte_order_mark.size())) {
   refill();
-  if (unread().starts_with("\xFF\xFE") || unread().starts_with("\xFE\xFF"))
-    throw InputError(fmt::format("{} is UTF-16; save it as UTF-8", quote(input.path().native())));
   if (unread().starts_with(byte_order_mark)) begin_ += byte_order_mark.size();
 }
 

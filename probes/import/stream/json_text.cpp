@@ -35,6 +35,20 @@ std::optional<int16_t> parse_exponent(std::string_view text) {
   return error == std::errc{} && end == text.end() ? std::optional(exponent) : std::nullopt;
 }
 
+/// Nearly every number is a few digits, perhaps with a point and up to `decimals` more. -1 for any other.
+int64_t parse_plain(std::string_view text, int decimals) {
+  constexpr int64_t safe_digits = 19;  // They fit in 64 bits without a sign.
+  uint64_t value = 0;
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  for (; at != end && is_digit(*at); ++at) value = value * 10 + static_cast<uint64_t>(*at - '0');
+  if (at == text.data() || at - text.data() + decimals > safe_digits) return -1;
+  if (at != end && *at == '.') ++at;
+  for (; decimals > 0; --decimals)
+    value = value * 10 + (at != end && is_digit(*at) ? static_cast<uint64_t>(*at++ - '0') : 0);
+  return at == end ? static_cast<int64_t>(value) : -1;
+}
+
 /// Follows JSON's grammar one token at a time, starting inside an array.
 class Grammar {
  public:
@@ -81,6 +95,7 @@ constexpr std::string_view json_punctuation = "{}[],:";
 }  // namespace
 
 std::optional<int64_t> parse_scaled(std::string_view text, int decimals) {
+  if (const int64_t plain = parse_plain(text, decimals); plain >= 0) return plain;
   const bool negative = take_symbol(text, '-');
   const std::string_view whole = take_digits(text);
   const std::string_view fraction = take_symbol(text, '.') ? take_digits(text) : std::string_view();

@@ -6,9 +6,11 @@
 
 #include "probes/import/pytorch/pytorch.h"
 #include "probes/import/ranks.h"
+#include "support/files.h"
 #include "support/text.h"
 #include "tests/probes/import/samples.h"
 #include "tests/trace/sketch.h"
+#include "trace/scope_file.h"
 
 namespace scalescope::test {
 namespace {
@@ -16,6 +18,17 @@ namespace {
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+/// For text of ASCII and 'é'.
+std::string utf16(std::string_view text, bool big_endian) {
+  std::string units = big_endian ? "\xFE\xFF" : "\xFF\xFE";
+  for (const char byte : text) {
+    if (byte == '\xC3') continue;
+    const char low = byte == '\xA9' ? '\xE9' : byte;
+    units += big_endian ? std::string{'\0', low} : std::string{low, '\0'};
+  }
+  return units;
+}
 
 class Files : public ImportTest {
  protected:
@@ -40,6 +53,8 @@ TEST_F(Files, EveryWayOfSavingReadsTheSame) {
       "[" + list + "]",
       "[" + list + ",{},]",
       R"({"distributedInfo":null,"traceEvents":[)" + list + "]}",
+      utf16(file, false),
+      gzip(utf16(file, true)),
       gzip(file),
       gzip(file.substr(0, 100)) + gzip("") + gzip(file.substr(100)) + std::string(512, '\0'),
       zstd(file.substr(0, 100)) + zstd(file.substr(100)),
@@ -49,6 +64,22 @@ TEST_F(Files, EveryWayOfSavingReadsTheSame) {
     EXPECT_EQ(contents_of(trace), expected) << variant;
     EXPECT_THAT(defects_of(trace), ElementsAre()) << variant;
   }
+}
+
+TEST_F(Files, APackedScopeFileReadsTheSame) {
+  const Trace trace = read(file);
+  write_scope(trace, folder.path() / "a.scope");
+  const std::string bytes = read_file(folder.path() / "a.scope", 1 << 20);
+  for (const std::string& packed : {gzip(bytes), zstd(bytes)})
+    EXPECT_EQ(contents_of(read(packed)), contents_of(trace));
+}
+
+TEST_F(Files, Utf16BeyondTheBasicPlaneIsDecoded) {
+  std::string text;
+  Utf16Decoder decoder(true);
+  decoder.decode("\x20\xAC\xD8\x3D", text);
+  decoder.decode("\xDE\x01\xDC\x01", text);
+  EXPECT_EQ(text, "\u20AC\U0001F601?");
 }
 
 TEST_F(Files, TheSizeOfTheWindowChangesNothing) {
@@ -114,7 +145,8 @@ TEST_F(Files, ForeignFilesAreRefusedByName) {
   EXPECT_THAT(error_of(R"({"traceEvents": 3})"), HasSubstr("expected traceEvents as a list"));
   EXPECT_THAT(error_of(pytorch_file({})), HasSubstr("holds no operator, call or kernel"));
   EXPECT_THAT(error_of(pytorch_file({host_event("v8", "gc", 1, 2)})), HasSubstr("holds no operator"));
-  EXPECT_THAT(error_of("\xFF\xFE{"), HasSubstr("UTF-16"));
+  EXPECT_THAT(error_of("PK\x03\x04..."), HasSubstr("is a zip archive"));
+  EXPECT_THAT(error_of(gzip(std::string(257, 'a') + "ustar")), HasSubstr("is a tar archive"));
   EXPECT_THAT(input_error_of([&] { import_trace(folder.path() / "absent"); }),
               HasSubstr("absent': No such file"));
 }
@@ -129,6 +161,8 @@ TEST_F(Files, BadTextIsRepairedAndCounted) {
 
 TEST_F(Files, LimitsAreStated) {
   EXPECT_THAT(error_of("[{\"a\":" + std::string(100'000, '[')), HasSubstr("no deeper than the limit of 256"));
+  EXPECT_THAT(error_of(pytorch_file({host_event("cpu_op", std::string(1'000'001, 'n'), 1, 1)})),
+              AllOf(HasSubstr("trace.json'"), HasSubstr("longer than the limit of 1.00 MB")));
   const std::string letters = zstd(std::string(1'000'000, 'x'));
   const std::string blanks = zstd(std::string(1'000'000, ' '));
   std::string long_event = zstd("[{\"name\":\"");

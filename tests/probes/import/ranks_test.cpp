@@ -47,6 +47,58 @@ TEST_F(Ranks, AFolderIsReadByContentAndOtherFilesArePassedOver) {
   EXPECT_THAT(defects_of(trace), ElementsAre("skipped_file 1", "missing_rank 2"));
 }
 
+TEST_F(Ranks, ALogFolderIsSearchedAsItIs) {
+  folder.write("train/events.out.tfevents.1.host", "");
+  folder.write("checkpoints/last.pt", "");
+  folder.write("profile/node0/a.json", rank_file(0, 5));
+  folder.write("profile/node1/deeper/a.json", rank_file(3, 5));
+  folder.write(".git/a.json", rank_file(0, 5));
+  std::filesystem::create_directory_symlink(folder.path(), folder.path() / "profile/loop");
+  std::filesystem::create_directory_symlink("node0", folder.path() / "profile/latest");
+  const Trace trace = read_folder();
+  EXPECT_EQ(trace.ranks().size(), 2);
+  EXPECT_THAT(trace.notes(), ElementsAre("No file was found for ranks 1-2, 4."));
+
+  folder.write("again/a.json", rank_file(0, 5));
+  EXPECT_THAT(folder_error(), AllOf(HasSubstr("again/a.json' and"), HasSubstr("or its folder, such as")));
+}
+
+TEST_F(Ranks, SubfoldersBesideTracesAreNamedAndNotRead) {
+  folder.write("a.json", rank_file(0, 1));
+  folder.write("old/rank0.json", "");
+  EXPECT_THAT(defects_of(read_folder()), ElementsAre("skipped_recording 1"));
+  EXPECT_THAT(read_folder().notes(), ElementsAre(HasSubstr("'old/rank0.json'")));
+}
+
+TEST_F(Ranks, OfSeveralCyclesTheLastThatAllRanksFinishedIsRead) {
+  for (const int cycle : {1, 2, 3})
+    folder.write(fmt::format("host_70.170000000{}.pt.trace.json", cycle), rank_file(0, 2));
+  for (const int cycle : {4, 5})
+    folder.write(fmt::format("host_71.170000000{}.pt.trace.json.gz", cycle), gzip(rank_file(1, 2)));
+  const Trace trace = read_folder();
+  EXPECT_THAT(trace.ranks()[0].origin, HasSubstr("host_70.1700000002"));
+  EXPECT_THAT(trace.ranks()[1].origin, HasSubstr("host_71.1700000005"));
+  EXPECT_THAT(defects_of(trace), ElementsAre("skipped_recording 3"));
+  EXPECT_THAT(trace.notes(), ElementsAre(HasSubstr("'host_70.1700000001.pt.trace.json' and 2 more")));
+}
+
+TEST_F(Ranks, OfTensorBoardsSessionsTheLastIsReadInOneForm) {
+  folder.write("plugins/profile/2024_01_31_23_50_00/a.trace.json.gz", "");
+  folder.write("plugins/profile/2024_01_31_23_59_59/a.xplane.pb", rank_file(0, 2));
+  folder.write("plugins/profile/2024_01_31_23_59_59/a.trace.json.gz", "");
+  folder.write("plugins/profile/2024_01_31_23_59_59/a.memory_profile.json.gz", "");
+  folder.write("plugins/profile/2024_02_01_00_00_01/b.trace.json.gz", rank_file(1, 2));
+  const Trace trace = read_folder();
+  EXPECT_EQ(trace.ranks().size(), 2);
+  EXPECT_THAT(defects_of(trace), ElementsAre("skipped_recording 1"));
+}
+
+TEST_F(Ranks, ARankMayBeNamedByItsFolder) {
+  folder.write("rank_0/trace.json", unranked);
+  folder.write("rank_1/trace.json", unranked);
+  EXPECT_THAT(defects_of(read_folder()), ElementsAre("guessed_rank 2"));
+}
+
 TEST_F(Ranks, ADamagedTraceInAFolderIsNotPassedOver) {
   folder.write("a.json", rank_file(0, 2));
   for (const std::string name : {"b.pt.trace.json", "b.json.gz", "rank-1.json", "b.scope"}) {

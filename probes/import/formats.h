@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "probes/import/recording.h"
+
+namespace scalescope {
+
+/// Tells the file's format from its content, and reads it: one recording, or one for each process. Throws
+/// ForeignFile if it is in no known format, and InputError if it is damaged.
+std::vector<Recording> read_recordings(const std::filesystem::path& path);
+
+}  // namespace scalescope
