@@ -1,0 +1,28 @@
+# scalescope_fuzzer(NAME target...) makes build/fuzz/bin/NAME_fuzz from NAME.cpp, for `./dev fuzz`. Other
+# builds only compile the file, so that it keeps up with the code.
+function(scalescope_fuzzer name)
+  if(SCALESCOPE_FUZZ)
+    add_executable(${name}_fuzz ${name}.cpp)
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name}_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  else()
+    add_library(${name}_fuzz OBJECT ${name}.cpp)
+    target_compile_options(${name}_fuzz PRIVATE -O0)
+  endif()
+  target_link_libraries(${name}_fuzz PRIVATE scalescope_fuzz_harness ${ARGN})
+endfunction()
+
+add_library(scalescope_fuzz_harness OBJECT support/harness.cpp)
+target_link_libraries(scalescope_fuzz_harness PUBLIC scalescope_support)
+target_compile_definitions(scalescope_fuzz_harness PRIVATE SCALESCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+scalescope_library(fuzz_traces SOURCES support/traces.cpp PUBLIC scalescope_import scalescope_reports)
+
+scalescope_fuzzer(pytorch scalescope_fuzz_traces)
+scalescope_fuzzer(chrome scalescope_fuzz_traces)
+scalescope_fuzzer(scope scalescope_fuzz_traces)
+scalescope_fuzzer(packed scalescope_import external::isal external::zstd)
+scalescope_fuzzer(report scalescope_fuzz_traces)
+scalescope_fuzzer(hardware scalescope_trace)
+scalescope_fuzzer(model scalescope_model)
+scalescope_fuzzer(idx scalescope_data)
+scalescope_fuzzer(scenario scalescope_scenarios)
