@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "reports/causes/rules.h"
@@ -31,15 +33,15 @@ struct Habits {
   std::vector<double> waits_ns;  // By step.
 };
 
-Habits habits_of(const Charge& charge, size_t device, size_t steps) {
+Habits habits_of(const Charge& charge, size_t device, size_t first, size_t steps) {
   Habits habits{.waits_ns = std::vector<double>(steps)};
   const std::vector<Segment>& segments = charge.ledger().devices()[device].segments;
-  for (size_t index = 0; index < segments.size() && segments[index].step < steps; ++index) {
+  for (size_t index = 0; index < segments.size() && segments[index].step < first + steps; ++index) {
     const Segment& segment = segments[index];
-    if (segment.bucket == Bucket::peer_wait && segment.idle()) continue;
+    if (segment.step < first || (segment.bucket == Bucket::peer_wait && segment.idle())) continue;
     const auto ns = static_cast<double>(charge.unclaimed_ns(device, index));
     habits.mean_ns[segment.bucket] += ns / static_cast<double>(steps);
-    if (segment.bucket == Bucket::peer_wait) habits.waits_ns[segment.step] += ns;
+    if (segment.bucket == Bucket::peer_wait) habits.waits_ns[segment.step - first] += ns;
   }
   return habits;
 }
@@ -88,15 +90,30 @@ std::optional<Lateness> lateness_of(const Ledger& ledger, size_t device, const H
   return Lateness{device, late_ns, excess.mean_ns, reason};
 }
 
+/// For each device, the first step that all of them recorded: a rank's profiler may have started later.
+std::vector<size_t> first_common_steps(std::span<const DeviceLedger> devices) {
+  int64_t begun_ns = INT64_MIN;
+  for (const DeviceLedger& device : devices)
+    begun_ns = std::max(begun_ns, std::midpoint(device.step_bounds_ns[0], device.step_bounds_ns[1]));
+  std::vector<size_t> firsts;
+  for (const DeviceLedger& device : devices) {
+    const auto ends_ns = std::span(device.step_bounds_ns).subspan(1);
+    firsts.push_back(static_cast<size_t>(std::ranges::lower_bound(ends_ns, begun_ns) - ends_ns.begin()));
+  }
+  return firsts;
+}
+
 std::vector<Lateness> find_late_devices(const Charge& charge) {
   const auto devices = charge.ledger().devices();
   int64_t steps = INT64_MAX;
-  for (const DeviceLedger& device : devices) steps = std::min(steps, device.totals.steps);
+  const std::vector<size_t> firsts = first_common_steps(devices);
+  for (size_t device = 0; device < devices.size(); ++device)
+    steps = std::min(steps, devices[device].totals.steps - static_cast<int64_t>(firsts[device]));
   if (devices.size() < 2 || steps < min_straggler_steps) return {};
 
   std::vector<Habits> excess(devices.size());
   for (size_t device = 0; device < devices.size(); ++device) {
-    excess[device] = habits_of(charge, device, static_cast<size_t>(steps));
+    excess[device] = habits_of(charge, device, firsts[device], static_cast<size_t>(steps));
   }
   subtract_the_others(excess);
   std::vector<Lateness> late;
