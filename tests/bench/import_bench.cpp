@@ -12,6 +12,8 @@
 #include <string_view>
 
 #include "probes/import/import.h"
+#include "reports/explain.h"
+#include "reports/writers/json.h"
 #include "support/files.h"
 #include "tests/common/files.h"
 #include "tests/probes/import/samples.h"
@@ -56,6 +58,10 @@ constexpr std::string_view operator_events = R"(
     "ph": "f", "id": {0}, "pid": 0, "tid": 7, "ts": {1}9.{3:03}, "cat": "ac2g", "name": "ac2g", "bp": "e"
   }},)";
 
+constexpr int64_t step_operators = 3000;
+constexpr std::string_view step_event = R"(
+  {{"ph": "X", "cat": "user_annotation", "name": "ProfilerStep#{0}", "tid": 4242, "ts": {1}0, "dur": {2}}},)";
+
 /// Returns the size of the text.
 int64_t write_pytorch_file(const std::filesystem::path& path, int rank, int64_t bytes, bool compressed) {
   AppendFile file(path);
@@ -65,6 +71,10 @@ int64_t write_pytorch_file(const std::filesystem::path& path, int rank, int64_t 
   for (int64_t id = 1; written < bytes; ++id) {
     fmt::format_to(std::back_inserter(text), operator_events, id, 445'867'652'269 + id, id % 300,
                    random() % 1000);
+    if (id % step_operators == 0) {
+      fmt::format_to(std::back_inserter(text), step_event, id / step_operators,
+                     445'867'652'269 + id - step_operators + 1, 10 * step_operators);
+    }
     if (std::ssize(text) < 4 * megabyte) continue;
     written += std::ssize(text);
     if (written >= bytes) text += "{}]}";
@@ -91,6 +101,18 @@ BENCHMARK(import_pytorch)
     ->Args({8, 125, 1})
     ->UseRealTime()
     ->Unit(benchmark::kMillisecond);
+
+/// From the file to the JSON of its report, with the ledger, the rules and their replays.
+void explain_pytorch(benchmark::State& state) {
+  const test::TempFolder folder;
+  const int64_t bytes = write_pytorch_file(folder.path() / "trace", 0, state.range(0) * megabyte, false);
+  for ([[maybe_unused]] auto iteration : state) {
+    const Trace trace = import_trace(folder.path());
+    benchmark::DoNotOptimize(to_json_text(reports::explain({.digest = reports::digest_trace(trace, {})})));
+  }
+  state.SetBytesProcessed(state.iterations() * bytes);
+}
+BENCHMARK(explain_pytorch)->ArgName("MB")->Arg(100)->Arg(1000)->UseRealTime()->Unit(benchmark::kMillisecond);
 
 /// In the order of a probe, which learns of a slice when it ends: a call before the operator around it.
 TraceBuilder collect_slices() {
