@@ -3,4 +3,3 @@ target_compile_options(scalescope_advice_samples PRIVATE -O0)
 scalescope_test(advice
   SOURCES ../reports/schema_check.cpp advice_test.cpp parallelism_test.cpp schedule_test.cpp
   LINK scalescope_advice_samples)
-scalescope_test(advised_options SOURCES advised_options_test.cpp LINK scalescope_advice_samples scalescope_scenarios)

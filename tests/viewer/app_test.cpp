@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 #include <imgui_internal.h>
 
+#include <cmath>
 #include <filesystem>
 #include <random>
 #include <string>
 
+#include "reports/writers/json.h"
 #include "support/files.h"
 #include "tests/common/files.h"
 #include "tests/viewer/driver.h"
@@ -46,6 +48,23 @@ TEST_F(Viewing, AFindingJumpsToItsEvidence) {
   EXPECT_EQ(explorer.viewport().shown().overlap_ns(*explorer.evidence()), place.end_ns - place.start_ns);
   ASSERT_NE(explorer.selected(), no_id);
   EXPECT_EQ(explorer.timeline().name_of(explorer.selected()), place.name);
+}
+
+TEST_F(Viewing, CopiesTheCodeOfAChange) {
+  Driver user(opening(View::overview));
+  user.click("copy 1.1");
+  EXPECT_EQ(ImGui::GetClipboardText(), report.runs[1].findings.at(0).remedy.value().snippets.at(0).code);
+}
+
+TEST_F(Viewing, ShowsTheAnswerAndWhatEachRunLearned) {
+  EXPECT_FALSE(Driver(opening(View::overview)).shows("quality by updates"));
+  report.answer = {"devices=2", 2, 100, {90, 110}, 1, 2, 8};
+  report.runs[0].learning = {.metric = "%n", .curves = {{1, {{5, 40, 1, 0.5}}}, {2}}};
+  report.runs[2].learning = {.metric = "%n", .curves = {{1, {{5, 40, 1, NAN}}}}};
+  write_file(results / "report.json", to_json_text(report));
+  Driver user(opening(View::overview));
+  for (const char* part : {"answer", "quality by updates", "quality by samples", "quality by seconds"})
+    EXPECT_TRUE(user.shows(part)) << part;
 }
 
 TEST_F(Viewing, MarksTheCriticalPathAndShowsThePrediction) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <vector>
 
 #include "reports/waterfall.h"
@@ -36,6 +37,21 @@ TEST(Charts, WithNoBaselineTheWaterfallEndsAtCompute) {
   EXPECT_TRUE(speedup_curves(report, report.runs[2]).empty());
   EXPECT_FALSE(waterfall_of(report.runs[2])->against_baseline);
   EXPECT_NEAR(waterfall_of(report.runs[2])->delivered, 2 * 4.0 / 6, 1e-9);
+}
+
+TEST(Charts, QualityIsTheMeanOverSeedsAsFarAsAllOfThemGo) {
+  reports::Report report{.runs = std::vector<reports::Run>(3)};
+  report.runs[0].learning = {.metric = "loss", .curves = {{1, {{1, 8, 1, 9}}}}};
+  report.runs[1].learning = {
+      .metric = "accuracy",
+      .curves = {{1, {{10, 80, 1, 0.25}, {20, 160, 2, 0.8}}}, {2, {{10, 80, 3, 0.75}, {20, 160, 6, NAN}}}}};
+  const reports::QualityChart chart = quality_chart(report, report.runs[1], reports::Effort::seconds);
+  ASSERT_EQ(chart.runs.size(), 1);
+  EXPECT_THAT(chart.runs[0].mean.x, ElementsAre(2));
+  EXPECT_THAT(chart.runs[0].mean.y, ElementsAre(0.5));
+  EXPECT_THAT(chart.runs[0].seeds.at(0).y, ElementsAre(0.25, 0.8));
+  EXPECT_EQ(chart.most, 3);
+  EXPECT_GT(chart.highest, 0.8);
 }
 
 TEST(Charts, ASweepHasAnAxisForEachThingThatVariesButNotForWhatAFixSets) {
