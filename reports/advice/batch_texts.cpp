@@ -77,10 +77,11 @@ Advice accumulation_code(const Case& seen, int64_t parts, int64_t growth) {
                                 parts));
   code.tensorflow +=
       next + fmt::format(
-                 "# In the function that strategy.run calls, with {0} batches for each replica:\n"
-                 "each = [gradients_of(batch) for batch in batches]\n"
-                 "mean = [tf.add_n(parts) / {0} for parts in zip(*each)]\n"
-                 "optimizer.apply_gradients(zip(mean, model.trainable_variables))",
+                 "total = gradients_of(batches[0])  # under strategy.run, with {0} batches for each replica\n"
+                 "for batch in batches[1:]:\n"
+                 "    with tf.control_dependencies(total):  # one batch's activations at a time\n"
+                 "        total = [old + new for old, new in zip(total, gradients_of(batch))]\n"
+                 "optimizer.apply_gradients(zip([each / {0} for each in total], model.trainable_variables))",
                  parts);
   if (const int64_t batch = seen.batch_per_device(); batch > 0) {
     code.engine = fmt::format("--set batch_per_device={} --set accumulate={}", grown(batch, growth * parts),

@@ -84,8 +84,8 @@ Advice exposed_communication_advice(const Case& seen) {
       "and compare the bandwidth with what the link should give.",
       parts);
   advice.pytorch +=
-      "\n# Or, once, with torch.distributed.algorithms.ddp_comm_hooks.default_hooks:\n"
-      "model.register_comm_hook(None, default_hooks.fp16_compress_hook)";
+      "\n# Or, once: from torch.distributed.algorithms.ddp_comm_hooks import default_hooks\n"
+      "# model.register_comm_hook(None, default_hooks.fp16_compress_hook)";
   advice.price = fmt::format(
       "The global batch grows {} times, with as many times fewer updates; 16-bit gradients lose precision.",
       parts);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What to tell a user about each cause. Code keeps to 90 columns and a few lines, so that a terminal
+// What to tell a user about each cause. Code keeps to 96 columns and a few lines, so that a terminal
 // shows it unbroken, and it never holds a name from the trace.
 
 #include <cstdint>
