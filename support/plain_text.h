@@ -11,6 +11,9 @@
 
 namespace scalescope::plain {
 
+/// The most that a reader of text takes.
+inline constexpr size_t max_text_bytes = 256'000'000;
+
 /// Without a byte-order mark, and converted if it is UTF-16, marked or not. Other bytes are left alone.
 std::string as_utf8(std::string_view bytes);
 

@@ -9,3 +9,9 @@ scalescope_library(import
   PRIVATE simdjson::simdjson external::isal external::zstd Threads::Threads)
 # Parsing is many small functions, which -O2 leaves as calls.
 target_compile_options(scalescope_import PRIVATE $<$<CONFIG:Release>:-O3>)
+
+add_subdirectory(nccl_tests)
+add_subdirectory(smi)
+target_sources(scalescope_import PRIVATE gpu_text.cpp)
+set_source_files_properties(gpu_text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(scalescope_import PUBLIC scalescope_nccl_tests PRIVATE scalescope_smi)

@@ -1,0 +1,3 @@
+scalescope_library(smi
+  SOURCES cells.cpp dmon.cpp gpustat.cpp numbering.cpp query.cpp query_columns.cpp smi.cpp stamp.cpp table.cpp
+  PUBLIC scalescope_trace)
