@@ -1,0 +1,81 @@
+#pragma once
+
+// What a few timings alone can tell. The figures are the user's: nothing here is measured.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/estimate/timing.h"
+
+namespace scalescope::estimate {
+
+/// A run against one on fewer GPUs.
+struct Speedup {
+  size_t baseline = 0;
+  std::string_view held;  // The batch that both share: "per_device", "global" or "neither".
+  double ratio = 0;       // Of throughputs.
+  double efficiency = 0;  // Of the ratio of devices.
+};
+
+/// A timing with all that follows from it filled in.
+struct Run : Timing {
+  std::vector<Speedup> speedups;  // The one that holds the batch per device comes first.
+  /// What its step takes beyond the baseline's at the same batch per device, and that as a share of the
+  /// latter.
+  std::optional<double> added_s;
+  std::optional<double> added_share;
+  std::optional<double> update_ratio;        // To the run on the fewest devices.
+  std::optional<double> fixed_epochs_ratio;  // The same if an epoch is a fixed number of steps.
+  std::optional<double> total_s;
+
+  int64_t count() const { return static_cast<int64_t>(*devices); }
+};
+
+/// step = fixed + per_sample * batch per device.
+struct CostFit {
+  int64_t devices = 1;
+  int points = 0;
+  double fixed_s = 0;
+  double per_sample_s = 0;
+  /// For the run on the most GPUs, if what they add stays the same: the global batches from which they beat
+  /// the baseline, and reach 80% efficiency.
+  std::optional<double> pays_from_batch;
+  std::optional<double> efficient_from_batch;
+};
+
+enum class Fit : uint8_t { fits, possible, ruled_out };
+
+struct Suspect {
+  std::string_view cause;  // As reports name it.
+  Fit fit = Fit::possible;
+  std::string reason;
+};
+
+struct Experiment {
+  std::string action;
+  std::vector<std::string> commands;
+  std::vector<std::string> outcomes;
+};
+
+struct Estimate {
+  std::vector<Run> runs;
+  std::optional<size_t> lead;  // The run on the most GPUs that has a baseline.
+  std::optional<CostFit> cost;
+  std::vector<std::string> headlines;
+  std::vector<Suspect> suspects;  // Those that fit come first, the likeliest ahead.
+  Experiment experiment;
+  std::vector<std::string> notes;  // What was assumed, and what the figures cannot determine.
+};
+
+/// Throws InputError if a timing contradicts itself.
+Estimate estimate_from(const std::vector<Timing>& timings);
+
+std::string to_text(const Estimate& estimate);
+/// As schema/estimate-1.schema.json describes it.
+std::string to_json_text(const Estimate& estimate, std::string_view version, std::string_view command);
+
+}  // namespace scalescope::estimate

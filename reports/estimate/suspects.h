@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reports/estimate/estimate.h"
+
+namespace scalescope::estimate {
+
+/// People's timings differ by this factor for no reason.
+inline constexpr double noise = 1.1;
+
+/// The throughput of `run` over that of `other`; empty if the figures do not say.
+std::optional<double> speed_ratio(const Run& run, const Run& other);
+
+/// Fills in the headlines, the suspects and the experiment, from the figures.
+void name_suspects(Estimate& estimate);
+/// The part of that for a lead run that scales badly.
+void name_scaling_suspects(Estimate& estimate);
+
+/// The first word on a cause stands, and so does the first experiment: direct evidence is weighed first.
+void suspect(Estimate& estimate, std::string_view cause, Fit fit, std::string reason);
+void propose(Estimate& estimate, Experiment experiment);
+
+/// "2 GPUs", "the CPU".
+std::string devices_text(const Run& run);
+/// Three digits, in minutes, hours or days where it is long.
+std::string seconds_text(double seconds);
+/// Whole from 100 on, with commas, and three digits below.
+std::string figure_text(double value);
+
+}  // namespace scalescope::estimate

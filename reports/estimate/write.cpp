@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "reports/estimate/suspects.h"
+#include "reports/phrases.h"
+#include "reports/writers/screen.h"
+#include "support/json_file.h"
+#include "support/text.h"
+
+namespace scalescope::estimate {
+namespace {
+
+using reports::Screen;
+
+constexpr size_t most_rows = 10;
+constexpr std::array<std::string_view, 3> fit_names{"fits", "possible", "ruled_out"};
+
+template <class Format>
+std::string shown(std::optional<double> value, const Format& format) {
+  return value ? format(*value) : "";
+}
+
+std::vector<std::pair<std::string_view, std::string>> cells_of(const Run& run) {
+  const Speedup* speedup = run.speedups.empty() ? nullptr : &run.speedups.front();
+  const auto fraction = [](double ratio) {
+    return ratio < 0.999 ? "1/" + figure_text(1 / ratio) : figure_text(ratio);
+  };
+  return {{"", run.cpu ? "CPU" : devices_text(run)},
+          {"batch", shown(run.global_batch, figure_text)},
+          {"step", shown(run.step_s, seconds_text)},
+          {"samples/s", shown(run.samples_per_s, figure_text)},
+          {"epoch", shown(run.epoch_s, seconds_text)},
+          {"speed-up", speedup ? fmt::format("{:.2f}", speedup->ratio) : ""},
+          {"efficiency", speedup ? reports::percent(speedup->efficiency) : ""},
+          {"epochs", shown(run.epochs, figure_text)},
+          {"updates", shown(run.iterations, figure_text)},
+          {"of first", shown(run.update_ratio, fraction)},
+          {"in all", shown(run.total_s, seconds_text)},
+          {"", printable(run.change, 30)}};
+}
+
+/// Only the columns that hold something.
+void write_runs(Screen& screen, const std::vector<Run>& runs) {
+  std::vector<std::vector<std::pair<std::string_view, std::string>>> rows(std::min(runs.size(), most_rows));
+  for (size_t row = 0; row < rows.size(); ++row) rows[row] = cells_of(runs[row]);
+  std::vector<std::string> lines(rows.size() + 1);
+  for (size_t column = 0; column < rows.front().size(); ++column) {
+    size_t width = 0;
+    for (const auto& row : rows) width = std::max(width, row[column].second.size());
+    if (width == 0) continue;
+    const std::string_view heading = rows.front()[column].first;
+    width = std::max(width, heading.size());
+    for (size_t line = 0; line < lines.size(); ++line) {
+      const std::string_view cell = line == 0 ? heading : rows[line - 1][column].second;
+      lines[line] +=
+          heading.empty() ? fmt::format("{:<{}}  ", cell, width) : fmt::format("{:>{}}  ", cell, width);
+    }
+  }
+  for (const std::string& line : lines) screen.line(line);
+  if (runs.size() > most_rows)
+    screen.line(fmt::format("... and {} more in the JSON", runs.size() - most_rows));
+}
+
+void write_cost(Screen& screen, const Estimate& estimate) {
+  const CostFit& cost = *estimate.cost;
+  std::string text = fmt::format("A step costs {} fixed and {} a sample{}, by a line through {} timings.",
+                                 seconds_text(cost.fixed_s), seconds_text(cost.per_sample_s),
+                                 cost.devices > 1 ? " of each GPU" : "", cost.points);
+  if (cost.pays_from_batch) {
+    const Run& run = estimate.runs[*estimate.lead];
+    text += fmt::format(
+        " {} add {}. If that stays, they pay from a global batch of {}, and reach 80% efficiency from {}.",
+        devices_text(run), seconds_text(*run.added_s), figure_text(*cost.pays_from_batch),
+        figure_text(*cost.efficient_from_batch));
+  }
+  screen.paragraph(text);
+}
+
+void write_suspects(Screen& screen, const std::vector<Suspect>& suspects) {
+  constexpr std::array<std::string_view, 3> titles{"FITS", "POSSIBLE", "RULED OUT"};
+  for (size_t at = 0; at < suspects.size(); ++at) {
+    const Suspect& first = suspects[at];
+    const bool opens = at == 0 || suspects[at - 1].fit != first.fit;
+    std::string causes(first.cause);
+    while (at + 1 < suspects.size() && suspects[at + 1].reason == first.reason)
+      causes.append(", ").append(suspects[++at].cause);
+    const std::string text = fmt::format("{}: {}.", causes, first.reason);
+    if (opens) screen.paragraph(fmt::format("{:<11}{}", titles[static_cast<size_t>(first.fit)], text), 0, 13);
+    if (!opens) screen.paragraph(text, 11, 2);
+  }
+}
+
+Json json_of(std::optional<double> value, double unit = 1) {
+  return value ? Json(*value * unit) : Json();
+}
+
+Json json_of(const Run& run) {
+  Json speedups = Json::array();
+  for (const Speedup& each : run.speedups)
+    speedups.push_back({{"baseline", each.baseline},
+                        {"held_batch", each.held},
+                        {"speedup", each.ratio},
+                        {"efficiency", each.efficiency}});
+  return {{"text", run.text},
+          {"device", run.cpu ? "cpu" : "gpu"},
+          {"devices", run.count()},
+          {"change", run.change.empty() ? Json() : Json(run.change)},
+          {"global_batch", json_of(run.global_batch)},
+          {"batch_per_device", json_of(run.device_batch)},
+          {"step_ns", json_of(run.step_s, 1e9)},
+          {"epoch_ns", json_of(run.epoch_s, 1e9)},
+          {"samples_per_s", json_of(run.samples_per_s)},
+          {"efficiency", run.speedups.empty() ? Json() : Json(run.speedups.front().efficiency)},
+          {"scaling", speedups},
+          {"added_ns_per_step", json_of(run.added_s, 1e9)},
+          {"steps_per_epoch", json_of(run.steps_per_epoch)},
+          {"epochs", json_of(run.epochs)},
+          {"updates", json_of(run.iterations)},
+          {"update_ratio", json_of(run.update_ratio)},
+          {"update_ratio_if_epochs_are_fixed", json_of(run.fixed_epochs_ratio)},
+          {"total_ns", json_of(run.total_s, 1e9)}};
+}
+
+}  // namespace
+
+std::string devices_text(const Run& run) {
+  return run.cpu ? "the CPU" : reports::counted(run.count(), "GPU");
+}
+
+std::string seconds_text(double seconds) {
+  if (seconds < 600) return format_duration(seconds * 1e9);
+  if (seconds < 7200) return figure_text(seconds / 60) + " min";
+  return seconds < 360'000 ? figure_text(seconds / 3600) + " h" : figure_text(seconds / 86'400) + " days";
+}
+
+std::string figure_text(double value) {
+  return value >= 100 && value < 1e15 ? format_count(std::llround(value)) : fmt::format("{:.3g}", value);
+}
+
+std::string to_text(const Estimate& estimate) {
+  Screen screen;
+  screen.line(fmt::format("estimate   {}   your own figures: scalescope measured nothing",
+                          reports::counted(std::ssize(estimate.runs), "timing")));
+  screen.gap();
+  for (const std::string& headline : estimate.headlines) screen.paragraph(headline);
+  screen.gap();
+  write_runs(screen, estimate.runs);
+  screen.gap();
+  if (estimate.cost) write_cost(screen, estimate);
+  screen.gap();
+  write_suspects(screen, estimate.suspects);
+  screen.gap();
+  screen.paragraph("EXPERIMENT " + estimate.experiment.action, 0, 11);
+  for (const std::string& command : estimate.experiment.commands) screen.line("    " + command);
+  for (const std::string& outcome : estimate.experiment.outcomes) screen.paragraph(outcome, 2, 2);
+  screen.gap();
+  constexpr size_t most_notes = 5;
+  for (size_t at = 0; at < std::min(estimate.notes.size(), most_notes); ++at)
+    screen.paragraph("Note: " + estimate.notes[at], 0, 2);
+  return screen.text();
+}
+
+std::string to_json_text(const Estimate& estimate, std::string_view version, std::string_view command) {
+  Json timings = Json::array();
+  for (const Run& run : estimate.runs) timings.push_back(json_of(run));
+  Json causes = Json::array();
+  for (const Suspect& each : estimate.suspects)
+    causes.push_back({{"cause", each.cause},
+                      {"status", fit_names[static_cast<size_t>(each.fit)]},
+                      {"reason", each.reason}});
+  Json cost;
+  if (const std::optional<CostFit>& fit = estimate.cost) {
+    cost = {{"devices", fit->devices},
+            {"timings", fit->points},
+            {"fixed_ns", fit->fixed_s * 1e9},
+            {"per_sample_ns", fit->per_sample_s * 1e9},
+            {"pays_from_global_batch", json_of(fit->pays_from_batch)},
+            {"efficient_from_global_batch", json_of(fit->efficient_from_batch)}};
+  }
+  const Experiment& experiment = estimate.experiment;
+  return scalescope::to_text(Json{
+      {"schema", "scalescope.estimate/1"},
+      {"version", version},
+      {"command", command},
+      {"source", "user"},
+      {"summary", estimate.headlines},
+      {"lead", estimate.lead ? Json(*estimate.lead) : Json()},
+      {"timings", timings},
+      {"cost", cost},
+      {"causes", causes},
+      {"experiment",
+       {{"action", experiment.action}, {"commands", experiment.commands}, {"outcomes", experiment.outcomes}}},
+      {"notes", estimate.notes}});
+}
+
+}  // namespace scalescope::estimate
