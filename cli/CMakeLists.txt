@@ -1,9 +1,9 @@
 scalescope_library(cli
   SOURCES explain_command.cpp list_command.cpp output.cpp progress.cpp run_command.cpp stop_signal.cpp
           compare_command.cpp doctor_command.cpp export_command.cpp record_command.cpp view_command.cpp
-          what_if.cpp
+          what_if.cpp estimate_command.cpp link_log.cpp
   PRIVATE scalescope_scenarios scalescope_loader scalescope_doctor scalescope_import scalescope_record
-          ${CMAKE_DL_LIBS})
+          scalescope_estimate scalescope_links ${CMAKE_DL_LIBS})
 
 add_executable(scalescope main.cpp)
 target_link_libraries(scalescope PRIVATE scalescope_cli scalescope_support CLI11::CLI11)

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,8 @@ int run_command(const Invocation& invocation, const RunArguments& arguments);
 struct DoctorArguments {
   std::string backend = "auto";
   std::filesystem::path out;
+  std::filesystem::path from;         // A log of nccl-tests, to be used instead of measuring,
+  std::vector<std::string> hardware;  // and the profile that it is laid over.
 };
 int doctor_command(const Invocation& invocation, const DoctorArguments& arguments);
 
@@ -65,6 +68,12 @@ struct ExplainArguments {
   double gradient_mb = 0;
 };
 int explain_command(const Invocation& invocation, const ExplainArguments& arguments);
+
+struct EstimateArguments {
+  std::vector<std::string> timings;
+  std::map<std::string, std::string> shared;  // What holds for all of them, by the name of its flag.
+};
+int estimate_command(const Invocation& invocation, const EstimateArguments& arguments);
 
 struct CompareArguments {
   std::filesystem::path a;

@@ -40,6 +40,15 @@ double parse_threshold(std::string_view text) {
   throw InputError(message);
 }
 
+void refuse_counters(const Results& results, std::string_view side) {
+  const reports::Report& report = results.report();
+  if (report.runs.empty() || !report.runs[report.lead].counters) return;
+  throw InputError(
+      fmt::format("{} is a log of GPU use. It has no step times, and busier does not mean faster; compare "
+                  "two timings with `scalescope estimate`, or two traces from `scalescope record`",
+                  side));
+}
+
 std::vector<reports::KernelChange> kernel_changes(const Results& a, const Results& b,
                                                   const reports::RunPair& pair) {
   try {
@@ -61,6 +70,8 @@ int compare_command(const Invocation& invocation, const CompareArguments& argume
   const Results b(arguments.b);
   check_json_target(invocation, a.inputs());
   check_json_target(invocation, b.inputs());
+  refuse_counters(a, "A");
+  refuse_counters(b, "B");
 
   reports::Compared compared{a.report(), b.report(),
                              reports::compare_reports(a.report(), b.report(), threshold)};

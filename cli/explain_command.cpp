@@ -1,22 +1,35 @@
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "cli/commands.h"
+#include "cli/link_log.h"
 #include "cli/output.h"
 #include "cli/what_if.h"
 #include "loader/results.h"
+#include "probes/import/gpu_text.h"
 #include "probes/import/import.h"
+#include "reports/counters/counters.h"
 #include "reports/explain.h"
 #include "reports/writers/json.h"
 #include "reports/writers/summary.h"
 
 namespace scalescope::cli {
+namespace {
 
-int explain_command(const Invocation& invocation, const ExplainArguments& arguments) {
+void refuse_questions_about_steps(const ExplainArguments& arguments) {
+  if (arguments.what_if.empty() && arguments.baseline.empty()) return;
+  throw InputError(
+      "this log has no steps, which --baseline and --what-if need; compare timings with `scalescope "
+      "estimate`, or trace the job with `scalescope record`");
+}
+
+int explain_paths(const Invocation& invocation, const ExplainArguments& arguments) {
   check_json_target(invocation, arguments.paths);
   check_json_target(invocation, arguments.baseline);
   const WhatIf what_if(arguments);
   std::optional<Trace> trace = import_trace(arguments.paths);
+  if (reports::has_only_counters(*trace)) refuse_questions_about_steps(arguments);
   reports::Recording recording{label_for(arguments.paths),
                                reports::digest_trace(*trace, {arguments.devices, arguments.batch})};
   if (what_if.empty()) trace.reset();  // The baseline may need the memory.
@@ -34,6 +47,17 @@ int explain_command(const Invocation& invocation, const ExplainArguments& argume
   report.title = title;
   emit(invocation, reports::to_summary_text(report, colours_for(invocation)), reports::to_json_text(report));
   return exit_done;
+}
+
+}  // namespace
+
+int explain_command(const Invocation& invocation, const ExplainArguments& arguments) try {
+  ExplainArguments named = arguments;
+  std::ranges::replace(named.paths, std::filesystem::path("-"), std::filesystem::path("/dev/stdin"));
+  return explain_paths(invocation, named);
+} catch (const LinkLog& links) {
+  refuse_questions_about_steps(arguments);
+  return explain_link_log(invocation, links.log());
 }
 
 }  // namespace scalescope::cli

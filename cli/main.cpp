@@ -6,12 +6,25 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "reports/estimate/timing.h"
 #include "support/error.h"
 #include "support/suggest.h"
 #include "support/text.h"
 
 namespace scalescope::cli {
 namespace {
+
+/// The parser would reflow a footer's columns and examples.
+class VerbatimFooter : public CLI::Formatter {
+ public:
+  explicit VerbatimFooter(std::string text) : text_(std::move(text)) {}
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return Formatter::make_help(app, std::move(name), mode) + "\n" + text_ + "\n";
+  }
+
+ private:
+  std::string text_;
+};
 
 class Program {
  public:
@@ -24,6 +37,7 @@ class Program {
     add_run();
     add_record();
     add_explain();
+    add_estimate();
     add_compare();
     add_export();
     add_doctor();
@@ -78,7 +92,7 @@ class Program {
     add_repeatable("--set", run_.assignments, "KEY=V1,V2", "Set an option; several values make an axis");
     add_repeatable("--fix", run_.fixes, "NAME|all", "Rerun with this fix and measure its gain");
     add_repeatable("--hardware", run_.hardware, "NAME|FILE|FIGURE=N",
-                   "For sim: the machine, and changes to it");
+                   "For sim: the machine, and changes to it, such as a log of nccl-tests");
     command.add_option("--anchor", run_.anchor, "For sim: scale kernels so that one device gives this rate")
         ->type_name("SAMPLES_PER_S");
     command.add_flag("--brief", run_.brief, "Print only the verdict, and no progress");
@@ -93,6 +107,17 @@ class Program {
     command.add_option("--backend", doctor_.backend, "auto, cuda or cpu")->type_name("NAME");
     command.add_option("--out", doctor_.out, "The profile (default: results/hardware-BACKEND.json)")
         ->type_name("FILE");
+    CLI::Option* from =
+        command
+            .add_option("--from", doctor_.from, "Measure nothing: take the links from a log of nccl-tests")
+            ->type_name("LOG")
+            ->excludes("--backend");
+    command
+        .add_option("--hardware", doctor_.hardware,
+                    "The profile to lay them over (default: by the log's GPU)")
+        ->type_name("NAME|FILE|FIGURE=N")
+        ->allow_extra_args(false)
+        ->needs(from);
   }
 
   void add_record() {
@@ -126,7 +151,11 @@ class Program {
     const auto add_count = [&](const std::string& name, auto& into, int most, const std::string& help) {
       return command.add_option(name, into, help)->check(CLI::Range(1, most).description(""))->type_name("N");
     };
-    command.add_option("path", explain_.paths, "The ranks of one run, as trace files or a folder")
+    command
+        .add_option(
+            "path", explain_.paths,
+            "The ranks of one run, as trace files or a folder; or the output of nvidia-smi, gpustat or "
+            "nccl-tests; - is standard input")
         ->required()
         ->type_name("");
     CLI::Option* baseline =
@@ -153,6 +182,20 @@ class Program {
     command
         .add_option("--gradient-mb", explain_.gradient_mb, "The gradients that it would exchange each step")
         ->type_name("MB");
+  }
+
+  void add_estimate() {
+    CLI::App& command = add_reporting("estimate", "Say what a few timings alone can tell",
+                                      [this] { return estimate_command(invocation_, estimate_); });
+    command.formatter(std::make_shared<VerbatimFooter>(std::string(estimate::syntax_help)));
+    command.add_option("timing", estimate_.timings, "One run each: its devices, its batch and its time")
+        ->type_name("");
+    for (const auto& [name, help] : {std::pair("samples", "The size of the data set"),
+                                     {"batch", "The global batch, where a timing gives none"},
+                                     {"batch-per-device", "Or the batch of each device"},
+                                     {"epochs", "The schedule, where a timing gives none"},
+                                     {"iterations", "Or the schedule in updates"}})
+      command.add_option(std::string("--") + name, estimate_.shared[name], help)->type_name("N");
   }
 
   void add_compare() {
@@ -221,6 +264,7 @@ class Program {
   DoctorArguments doctor_;
   RecordArguments record_;
   ExplainArguments explain_;
+  EstimateArguments estimate_;
   CompareArguments compare_;
   ExportArguments export_;
   ViewArguments view_;

@@ -26,3 +26,5 @@ scalescope_library(reports
     what_if/removal.cpp what_if/replay.cpp what_if/replay_graph.cpp what_if/replay_timeline.cpp
     what_if/stragglers.cpp what_if/thread_waits.cpp
   PUBLIC scalescope_trace)
+add_subdirectory(counters)
+add_subdirectory(estimate)

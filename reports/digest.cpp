@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "reports/causes/rules.h"
+#include "reports/counters/counters.h"
 #include "reports/ledger/host_only.h"
 #include "reports/ledger/ledger.h"
 #include "reports/ledger/step_times.h"
@@ -143,6 +144,7 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
   if (facts.global_batch < 0) {
     throw InputError(fmt::format("a batch has at least one sample, not {}", facts.global_batch));
   }
+  if (has_only_counters(trace)) return digest_counters(trace, facts);
   const Ledger ledger(trace, facts.devices);
   RunDigest digest{
       .run = {.source = trace.info().source,

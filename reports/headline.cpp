@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "reports/counters/counters.h"
 #include "reports/phrases.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
@@ -98,6 +99,7 @@ const Run* best_fix_of(const Report& report, const Run& run) {
 }
 
 std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
+  if (run.counters) return {run.counters->headline, run.counters->caveat};
   std::vector<std::string> lines;
   if (!leads_with_scaling(run)) lines.push_back(step_sentence(run));
   if (run.scaling) lines.push_back(scaling_sentence(run));
@@ -118,8 +120,11 @@ std::string_view provenance(Source source) {
 
 std::string hardware_of(const Run& run) {
   if (run.devices == 0) return "";
-  const bool named = run.source != Source::cpu && !run.ledger.empty() && !run.ledger.front().name.empty();
-  return named ? fmt::format("{} x {}", run.devices, fitted(run.ledger.front().name, 30))
+  const std::string name = run.counters         ? common_name(*run.counters)
+                           : run.ledger.empty() ? ""
+                                                : run.ledger.front().name;
+  const bool named = run.source != Source::cpu && !name.empty();
+  return named ? fmt::format("{} x {}", run.devices, fitted(name, 30))
                : counted(run.devices, device_noun(run.source));
 }
 

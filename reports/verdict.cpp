@@ -77,6 +77,7 @@ void judge_timeline(RunDigest& digest, std::span<const RunDigest* const> sibling
 
 Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings, const Run* baseline) {
   Run& run = digest.run;
+  if (run.counters) return std::move(run);
   run.verdict = Verdict::inconclusive;
   // Repeated samples take their compute first: a larger batch would only repeat more of them.
   std::optional<Finding> duplicated = find_duplicated_data(digest);

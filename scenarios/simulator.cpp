@@ -11,10 +11,12 @@
 #include <utility>
 
 #include "engine/checker/checker.h"
+#include "engine/doctor/links/links.h"
 #include "engine/plan/graph_range.h"
 #include "engine/planner/planner.h"
 #include "scenarios/catalog.h"
 #include "scenarios/fit.h"
+#include "scenarios/link_logs.h"
 #include "scenarios/workload.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -91,6 +93,8 @@ Hardware choose_hardware(const std::vector<std::string>& words, const std::strin
   std::vector<std::string> profiles;
   std::vector<std::string> overrides;
   for (const std::string& word : words) (is_override(word) ? overrides : profiles).push_back(word);
+  const std::vector<nccl_tests::Log> logs = take_link_logs(profiles);
+  if (profiles.empty() && fallback.empty() && !logs.empty()) profiles = {profile_for(logs.front())};
   if (profiles.size() > 1) {
     throw InputError(fmt::format("--hardware names both {} and {}; a sweep runs on one machine",
                                  quote(profiles[0]), quote(profiles[1])));
@@ -98,6 +102,7 @@ Hardware choose_hardware(const std::vector<std::string>& words, const std::strin
   if (profiles.empty() && fallback.empty())
     throw InputError("--hardware must name a machine: a profile from `scalescope list`, or a file");
   Hardware hardware = load_hardware(profiles.empty() ? fallback : profiles.front());
+  for (const nccl_tests::Log& log : logs) hardware = engine::doctor::with_links_of(log, std::move(hardware));
   for (const std::string& assignment : overrides) override_figure(hardware, assignment);
   return hardware;
 }

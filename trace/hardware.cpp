@@ -75,6 +75,8 @@ constexpr auto figure_table = std::to_array<HardwareFigure>({
     {"peer_gbs", &Hardware::peer_gbs, an_amount_or_zero},
     {"collective_latency_us", &Hardware::collective_latency_us, a_delay},
     {"hop_us", &Hardware::hop_us, a_delay},
+    {"bulk_hop_us", &Hardware::bulk_hop_us, a_delay},
+    {"bulk_mb", &Hardware::bulk_mb, an_amount},
     {"bus_gbs", &Hardware::bus_gbs, an_amount},
     {"group_size", &Hardware::group_size, a_count_or_zero},
     {"cross_group_gbs", &Hardware::cross_group_gbs, an_amount_or_zero},

@@ -58,6 +58,10 @@ struct Hardware {
   /// A small all-reduce on n devices of one node takes collective_latency_us + 2 (n - 1) hop_us.
   double collective_latency_us = 7;
   double hop_us = 1.5;
+  /// Large messages use a protocol with more latency: each hop takes up to bulk_hop_us longer, and half of
+  /// that at a size of bulk_mb.
+  double bulk_hop_us = 0;
+  double bulk_mb = 1;
   double bus_gbs = 0;  // All-reduce bus bandwidth, as nccl-tests defines it, where nothing below limits it.
   /// Devices under one switch or in one NVLink island, and the bus bandwidth of a ring that leaves such
   /// a group. 0: a node is one group.

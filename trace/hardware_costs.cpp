@@ -37,11 +37,16 @@ double copy_gbs(const Hardware& hardware, const Transfer& transfer) {
   return hardware.memory_gbs / 2;
 }
 
+/// What a hop takes longer with the protocol for large messages, which takes over around `bulk_mb`.
+double bulk_us(const Hardware& hardware, double bytes) {
+  return hardware.bulk_hop_us * bytes / (bytes + 1e6 * hardware.bulk_mb);
+}
+
 /// Every device hands on an n-th of the array n - 1 times.
 double ring_pass_ns(const Hardware& hardware, double bytes, int devices) {
   const double network_hops = nodes_for(hardware, devices) - 1;
-  const double hops_us =
-      (devices - 1 - network_hops) * hardware.hop_us + network_hops * hardware.network_hop_us;
+  const double hops_us = (devices - 1 - network_hops) * hardware.hop_us +
+                         network_hops * hardware.network_hop_us + (devices - 1) * bulk_us(hardware, bytes);
   return 1000 * hops_us + bytes * (devices - 1) / devices / ring_gbs(hardware, devices);
 }
 
@@ -77,8 +82,10 @@ double ring_all_reduce_ns(const Hardware& hardware, double bytes, int devices) {
 // A chain within each node and a binary tree between nodes, up and then down.
 double tree_all_reduce_ns(const Hardware& hardware, double bytes, int devices) {
   if (devices <= 1) return 0;
-  const double way_up_us = (devices_on_a_node(hardware, devices) - 1) * hardware.hop_us +
-                           std::ceil(std::log2(nodes_for(hardware, devices))) * hardware.network_hop_us;
+  const double extra_us = bulk_us(hardware, bytes);
+  const double way_up_us =
+      (devices_on_a_node(hardware, devices) - 1) * (hardware.hop_us + extra_us) +
+      std::ceil(std::log2(nodes_for(hardware, devices))) * (hardware.network_hop_us + extra_us);
   return 1000 * (hardware.collective_latency_us + 2 * way_up_us) +
          bytes / (tree_share_of_bus * ring_gbs(hardware, devices));
 }

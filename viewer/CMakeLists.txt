@@ -30,6 +30,7 @@ scalescope_library(viewer_panels
     panels/overview/device_lines.cpp panels/overview/finding.cpp panels/overview/ledger_bars.cpp
     panels/overview/overview.cpp panels/overview/plot.cpp panels/overview/speedup.cpp
     panels/overview/training.cpp
+    panels/overview/gpus.cpp
     panels/overview/sweep.cpp panels/overview/typical_step.cpp panels/overview/waterfall.cpp
     panels/timeline/canvas.cpp panels/timeline/details.cpp panels/timeline/gestures.cpp
     panels/timeline/gutter.cpp panels/timeline/overlays.cpp panels/timeline/row_painter.cpp

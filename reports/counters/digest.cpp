@@ -24,8 +24,9 @@ std::pair<UsePattern, std::string> describe_without_sign(const MachineLog& log) 
       std::ranges::minmax(working, {}, [](const GpuLog* gpu) { return gpu->figures.utilization_mean; });
   const double low = *least->figures.utilization_mean;
   const double high = *most->figures.utilization_mean;
-  const std::string level = fmt::format(
-      "{} at {}%", names_of(working), high - low < 1 ? fmt::format("{:.0f}", high) : fmt::format("{:.0f} to {:.0f}", low, high));
+  const std::string level =
+      fmt::format("{} at {}%", names_of(working),
+                  high - low < 1 ? fmt::format("{:.0f}", high) : fmt::format("{:.0f} to {:.0f}", low, high));
   if (low >= busy_percent) {
     return {UsePattern::busy,
             fmt::format("Inconclusive: {}, which does not show that the job is healthy. {}", level,
@@ -34,33 +35,38 @@ std::pair<UsePattern, std::string> describe_without_sign(const MachineLog& log) 
   }
   if (log.times_ns.size() < enough_samples / 2) {
     return {UsePattern::unclear,
-            fmt::format("Inconclusive: {}, which would be {} if it lasted. So few samples cannot tell.", level,
-                        high - low >= 20 ? "an uneven load" : "some idle time")};
+            fmt::format("Inconclusive: {}, which would be {} if it lasted. So few samples cannot tell.",
+                        level, high - low >= 20 ? "an uneven load" : "some idle time")};
   }
-  return {UsePattern::unclear, fmt::format("Inconclusive: {} on average. About {:.0f}% of the time is idle, in no "
-                                           "pattern that points to a cause.",
-                                           level, 100 - mean_use(working))};
+  return {UsePattern::unclear,
+          fmt::format("Inconclusive: {} on average. About {:.0f}% of the time is idle, in no "
+                      "pattern that points to a cause.",
+                      level, 100 - mean_use(working))};
 }
 
 std::string caveat_of(const MachineLog& log, Strength strength) {
-  const std::string amount = log.recorded == 1 ? "one snapshot" : counted(static_cast<int64_t>(log.recorded), "sample");
-  return fmt::format("The evidence is {}: {}{}. Utilization only says that some kernel was running, in up to a second "
-                     "before each sample: not which, and not what an idle GPU waited for.",
-                     name_of(strength), amount, log.span_ns ? " over " + format_duration(*log.span_ns) : "");
+  const std::string amount =
+      log.recorded == 1 ? "one snapshot" : counted(static_cast<int64_t>(log.recorded), "sample");
+  return fmt::format(
+      "The evidence is {}: {}{}. Utilization only says that some kernel was running, in up to a second "
+      "before each sample: not which, and not what an idle GPU waited for.",
+      name_of(strength), amount, log.span_ns ? " over " + format_duration(*log.span_ns) : "");
 }
 
 std::vector<NextCommand> next_commands(const MachineLog& log) {
-  std::vector<NextCommand> next{
-      {"A trace names the cause. With your own command after the dashes", "scalescope record --delay 30 --duration 10 -- python train.py"}};
-  const bool dense = log.recorded >= 100 && log.span_ns && *log.span_ns / static_cast<double>(log.recorded) < 5e8;
+  std::vector<NextCommand> next{{"A trace names the cause. With your own command after the dashes",
+                                 "scalescope record --delay 30 --duration 10 -- python train.py"}};
+  const bool dense =
+      log.recorded >= 100 && log.span_ns && *log.span_ns / static_cast<double>(log.recorded) < 5e8;
   const auto is_complete = [](const GpuLog& gpu) {
     return !gpu.use().empty() && gpu.figures.memory_peak_bytes && gpu.figures.power_mean_watts;
   };
   if (!dense || !std::ranges::all_of(log.gpus, is_complete)) {
-    next.push_back({"Or log a minute beside the running job",
-                    "timeout 60 nvidia-smi --format=csv -lms 200 \\\n"
-                    "  --query-gpu=timestamp,index,utilization.gpu,memory.used,power.draw,power.limit > gpus.csv\n"
-                    "scalescope explain gpus.csv"});
+    next.push_back(
+        {"Or log a minute beside the running job",
+         "timeout 60 nvidia-smi --format=csv -lms 200 \\\n"
+         "  --query-gpu=timestamp,index,utilization.gpu,memory.used,power.draw,power.limit > gpus.csv\n"
+         "scalescope explain gpus.csv"});
   }
   return next;
 }
@@ -76,7 +82,8 @@ bool has_only_counters(const Trace& trace) {
 RunDigest digest_counters(const Trace& trace, const RunFacts& facts) {
   using namespace counters;
   MachineLog log = tabulate(trace);
-  RunDigest digest{.run = {.source = trace.info().source, .global_batch = facts.global_batch}, .thin_evidence = true};
+  RunDigest digest{.run = {.source = trace.info().source, .global_batch = facts.global_batch},
+                   .thin_evidence = true};
   Run& run = digest.run;
   run.defects = trace.defects();
   run.notes = assign_roles(log, facts.devices);

@@ -14,7 +14,9 @@ constexpr size_t sketch_columns = 24;
 
 std::vector<PerGauge<Samples>> samples_by_gpu(const Trace& trace) {
   std::vector<PerGauge<Samples>> gpus(trace.devices().size());
-  const auto key = [](const CounterSample& sample) { return std::tie(sample.rank, sample.device, sample.name); };
+  const auto key = [](const CounterSample& sample) {
+    return std::tie(sample.rank, sample.device, sample.name);
+  };
   for (Samples rest = trace.counters(); !rest.empty();) {
     const Samples series(rest.begin(), std::ranges::upper_bound(rest, key(rest.front()), {}, key));
     rest = rest.subspan(series.size());
@@ -35,13 +37,15 @@ std::vector<double> values_at(Samples samples, std::span<const int64_t> times_ns
   values.reserve(times_ns.size());
   size_t at = 0;
   for (const int64_t time_ns : times_ns) {
-    while (at + 1 < samples.size() && samples[at + 1].time_ns - time_ns <= time_ns - samples[at].time_ns) ++at;
+    while (at + 1 < samples.size() && samples[at + 1].time_ns - time_ns <= time_ns - samples[at].time_ns)
+      ++at;
     values.push_back(std::isfinite(samples[at].value) ? std::clamp(samples[at].value, 0.0, 1e15) : 0);
   }
   return values;
 }
 
-std::vector<int64_t> times_of_the_job(const std::vector<PerGauge<Samples>>& gpus, std::vector<int64_t> times_ns) {
+std::vector<int64_t> times_of_the_job(const std::vector<PerGauge<Samples>>& gpus,
+                                      std::vector<int64_t> times_ns) {
   std::vector<bool> busy(times_ns.size());
   std::vector<bool> held(times_ns.size());
   for (const PerGauge<Samples>& gpu : gpus) {
@@ -81,7 +85,8 @@ GpuFigures figures_of(const Device& device, const PerGauge<std::vector<double>>&
       .index = device.index,
       .name = device.name,
       .utilization_mean = figure(Gauge::utilization, mean_value),
-      .utilization_min = figure(Gauge::utilization, [](std::span<const double> use) { return std::ranges::min(use); }),
+      .utilization_min =
+          figure(Gauge::utilization, [](std::span<const double> use) { return std::ranges::min(use); }),
       .utilization_max = figure(Gauge::utilization, peak_value),
       .memory_peak_bytes = figure(Gauge::memory, peak_value),
       .power_mean_watts = figure(Gauge::power, mean_value),
@@ -96,7 +101,9 @@ GpuFigures figures_of(const Device& device, const PerGauge<std::vector<double>>&
 }  // namespace
 
 double mean_value(std::span<const double> values) {
-  return values.empty() ? 0 : std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  return values.empty()
+             ? 0
+             : std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
 double peak_value(std::span<const double> values) {
@@ -130,7 +137,8 @@ MachineLog tabulate(const Trace& trace) {
     gpu.figures = figures_of(trace.devices()[index], gpu.gauges);
     gpu.figures.samples = static_cast<int64_t>(samples);
     if (const Samples memory = gpus[index][Gauge::memory]; !memory.empty())
-      gpu.memory_growth_bytes = peak_value(gpu.gauges[Gauge::memory]) - std::ranges::min(memory, {}, &CounterSample::value).value;
+      gpu.memory_growth_bytes =
+          peak_value(gpu.gauges[Gauge::memory]) - std::ranges::min(memory, {}, &CounterSample::value).value;
   }
   return log;
 }

@@ -36,7 +36,8 @@ Gpus without(Gpus gpus, const Gpus& some) {
 std::vector<double> mean_by_moment(const Gpus& gpus) {
   std::vector<double> means(gpus.front()->use().size());
   for (const GpuLog* gpu : gpus) {
-    for (size_t at = 0; at < means.size(); ++at) means[at] += gpu->use()[at] / static_cast<double>(gpus.size());
+    for (size_t at = 0; at < means.size(); ++at)
+      means[at] += gpu->use()[at] / static_cast<double>(gpus.size());
   }
   return means;
 }
@@ -53,19 +54,25 @@ Sign unused_sign(const MachineLog& log, const Gpus& unused, const Gpus& working)
   Sign sign = sign_of(UsePattern::unused_device, Cause::unused_device, unused,
                       fmt::format("{} {} unused{}.", names_of(unused), unused.size() == 1 ? "looks" : "look",
                                   working.empty() ? ": memory is held, but nothing runs"
-                                                  : fmt::format(", beside {} at {:.0f}%", names_of(working), mean_use(working))));
+                                                  : fmt::format(", beside {} at {:.0f}%", names_of(working),
+                                                                mean_use(working))));
   sign.finding.share = static_cast<double>(unused.size());
   const GpuLog& first = *unused.front();
   const GpuFigures& figures = first.figures;
-  say(sign, fmt::format("GPU {} is at {:.0f}% over {}{}.", figures.index, *figures.utilization_mean,
-                        counted(std::ssize(log.times_ns), "sample"),
-                        figures.power_mean_watts ? fmt::format(" and draws {:.0f} W", *figures.power_mean_watts) : ""));
+  say(sign,
+      fmt::format(
+          "GPU {} is at {:.0f}% over {}{}.", figures.index, *figures.utilization_mean,
+          counted(std::ssize(log.times_ns), "sample"),
+          figures.power_mean_watts ? fmt::format(" and draws {:.0f} W", *figures.power_mean_watts) : ""));
   if (!figures.memory_peak_bytes) {
     say(sign, "The log has no memory figures, so this GPU may not be the job's at all.");
   } else if (*figures.memory_peak_bytes >= context_bytes) {
-    say(sign, fmt::format("The {} in use there prove nothing: a framework takes memory on every GPU that it sees.",
-                          format_bytes(*figures.memory_peak_bytes)));
+    say(sign,
+        fmt::format("The {} in use there prove nothing: a framework takes memory on every GPU that it sees.",
+                    format_bytes(*figures.memory_peak_bytes)));
   }
+  if (!figures.processes && figures.memory_peak_bytes && !working.empty())
+    say(sign, "No processes are listed, so on a shared machine it may be another job's.");
   if (figures.processes > 0 && !working.empty()) {
     say(sign, peak_value(first.gauges[Gauge::shared_processes]) > 0
                   ? "The same process or user is on another GPU too."
@@ -74,10 +81,11 @@ Sign unused_sign(const MachineLog& log, const Gpus& unused, const Gpus& working)
   if (log.times_ns.size() < enough_samples && !figures.power_mean_watts)
     say(sign, "With no power figure, it could also have been caught between two bursts of work.");
   sign.finding.advice =
-      working.empty() ? "Check that the model and its batches are on the GPU, and that the job is not stuck."
-                      : "Run the step on every replica: strategy.run or Model.fit in TensorFlow, and one "
-                        "DistributedDataParallel process for each GPU in PyTorch. Or hide the spare GPUs with "
-                        "CUDA_VISIBLE_DEVICES.";
+      working.empty()
+          ? "Check that the model and its batches are on the GPU, and that the job is not stuck."
+          : "Run the step on every replica: strategy.run or Model.fit in TensorFlow, and one "
+            "DistributedDataParallel process for each GPU in PyTorch. Or hide the spare GPUs with "
+            "CUDA_VISIBLE_DEVICES.";
   sign.finding.price = working.empty() ? "None." : "The gradients are exchanged on every step.";
   return sign;
 }
@@ -99,12 +107,14 @@ std::optional<Sign> one_at_a_time(const Gpus& gpus) {
   }
   const bool recurring = moments < enough_samples || changes > gpus.size();
   if (leaders.size() < 3 || 10 * alone < 7 * moments || !recurring) return {};
-  Sign sign = sign_of(UsePattern::alternation, Cause::serialized_replicas, gpus, "The GPUs seem to work one at a time.");
-  say(sign, fmt::format("In {} of {} one GPU is far busier than all others, and {} GPUs take that turn.", alone,
-                        counted(static_cast<int64_t>(moments), "sample"), leaders.size()));
+  Sign sign = sign_of(UsePattern::alternation, Cause::serialized_replicas, gpus,
+                      "The GPUs seem to work one at a time.");
+  say(sign, fmt::format("In {} of {} one GPU is far busier than all others, and {} GPUs take that turn.",
+                        alone, counted(static_cast<int64_t>(moments), "sample"), leaders.size()));
   say(sign, "A model whose layers are spread over the GPUs looks the same.");
   sign.finding.advice =
-      "Let the replicas run at once: put the step in a tf.function, or give each GPU a process of its own. For a "
+      "Let the replicas run at once: put the step in a tf.function, or give each GPU a process of its own. "
+      "For a "
       "model that is split by layers, feed it several smaller batches at a time.";
   sign.finding.price = "The step must be traceable, or the job needs a launcher.";
   return sign;
@@ -126,7 +136,8 @@ std::optional<Sign> takes_turns_with_rest(const GpuLog& gpu, const Gpus& gpus) {
     swaps += std::exchange(before, gap) * gap < 0 ? 1 : 0;
   }
   const bool often = 10 * std::min(leads, trails) >= own.size() && 5 * (leads + trails) >= 2 * own.size();
-  const bool opposed = covariance(own, others) < -0.5 * std::sqrt(covariance(own, own) * covariance(others, others));
+  const bool opposed =
+      covariance(own, others) < -0.5 * std::sqrt(covariance(own, own) * covariance(others, others));
   // In a long log, a single swap is one job after another.
   if (!often || !opposed || swaps < (own.size() < enough_samples ? 1 : 3)) return {};
   Sign sign = sign_of(UsePattern::alternation, Cause::serial_section, {&gpu},
@@ -142,8 +153,10 @@ std::optional<Sign> takes_turns_with_rest(const GpuLog& gpu, const Gpus& gpus) {
     }
   }
   if (!idle_watts.empty())
-    say(sign, fmt::format("GPUs that show no utilization draw up to {:.0f} W, so they are not unused.", peak_value(idle_watts)));
-  if (rest.size() == 1) say(sign, "With two GPUs either may be at fault, or the replicas may run one after the other.");
+    say(sign, fmt::format("GPUs that show no utilization draw up to {:.0f} W, so they are not unused.",
+                          peak_value(idle_watts)));
+  if (rest.size() == 1)
+    say(sign, "With two GPUs either may be at fault, or the replicas may run one after the other.");
   sign.finding.advice =
       "If that GPU keeps the parameters and updates them alone (towers, nn.DataParallel), replicate them: "
       "MirroredStrategy or DistributedDataParallel.";
@@ -183,18 +196,21 @@ std::optional<Sign> imbalance_sign(const Gpus& gpus) {
 
   const bool few_low = low.size() < high.size();
   const bool one_high = high.size() == 1 && low.size() > 1;
-  Sign sign = sign_of(UsePattern::imbalance, few_low ? Cause::straggler : Cause::imbalance, one_high ? high : low,
-                      fmt::format("The load is uneven: {} at {:.0f}%, and {} at {:.0f}%.", names_of(low), mean_use(low),
-                                  names_of(high), mean_use(high)));
+  Sign sign =
+      sign_of(UsePattern::imbalance, few_low ? Cause::straggler : Cause::imbalance, one_high ? high : low,
+              fmt::format("The load is uneven: {} at {:.0f}%, and {} at {:.0f}%.", names_of(low),
+                          mean_use(low), names_of(high), mean_use(high)));
   sign.finding.share = static_cast<double>(low.size()) * gap / 100;
   say(sign, fmt::format("The gap averages {:.0f} points over {}.", gap, counted(std::ssize(gaps), "sample")));
-  say(sign, one_high ? "One busy GPU often keeps the parameters, or gathers the outputs, for the others."
-                     : "A GPU that waits for a late rank spins in NCCL and looks busy, so suspect the idler ones.");
+  say(sign,
+      one_high ? "One busy GPU often keeps the parameters, or gathers the outputs, for the others."
+               : "A GPU that waits for a late rank spins in NCCL and looks busy, so suspect the idler ones.");
   say(sign, "Separate jobs on one machine look the same.");
-  sign.finding.advice = one_high ? "Replicate the parameters and compute the loss on every GPU: MirroredStrategy or "
-                                   "DistributedDataParallel."
-                                 : "Compare the ranks' loaders, CPU cores and shares of the batch, and look for work "
-                                   "that only some ranks do, such as logging or evaluation.";
+  sign.finding.advice =
+      one_high ? "Replicate the parameters and compute the loss on every GPU: MirroredStrategy or "
+                 "DistributedDataParallel."
+               : "Compare the ranks' loaders, CPU cores and shares of the batch, and look for work "
+                 "that only some ranks do, such as logging or evaluation.";
   sign.finding.price = one_high ? "Optimizer state on every GPU." : "Depends on what differs.";
   return sign;
 }
@@ -204,18 +220,23 @@ std::optional<Sign> low_use_sign(const Gpus& gpus) {
   const double mean = mean_value(use);
   const double variance = covariance(use, use);
   // Chance must not explain it.
-  if (mean >= low_percent || mean + 2 * std::sqrt(variance / static_cast<double>(use.size())) >= 80) return {};
+  if (mean >= low_percent || mean + 2 * std::sqrt(variance / static_cast<double>(use.size())) >= 80)
+    return {};
   Sign sign = sign_of(UsePattern::low_use, Cause::low_use, gpus,
                       fmt::format("Use is low: {:.0f}% on average on {}.", mean, names_of(gpus)));
   sign.finding.share = static_cast<double>(gpus.size()) * (1 - mean / 100);
   const bool swings = std::sqrt(variance) > 20;
   say(sign, fmt::format("It runs from {:.0f}% to {:.0f}%.", std::ranges::min(use), peak_value(use)));
-  say(sign, swings ? "Bursts with pauses between them fit input-bound best, then logging, evaluation or checkpoints."
-                   : "Steady low use fits launch-bound or small-batch, and input-bound with steps shorter than a sample.");
-  sign.finding.advice = swings ? "Time the job on one batch that stays on the GPU. If it is much faster, give the "
-                                 "loader more workers and prefetch."
-                               : "Double the batch. If a step takes hardly longer, the host's launches are the limit: "
-                                 "keep the larger batch or capture a graph. If it takes twice as long, look at the loader.";
+  say(sign,
+      swings
+          ? "Bursts with pauses between them fit input-bound best, then logging, evaluation or checkpoints."
+          : "Steady low use fits launch-bound or small-batch, and input-bound with steps shorter than a "
+            "sample.");
+  sign.finding.advice =
+      swings ? "Time the job on one batch that stays on the GPU. If it is much faster, give the "
+               "loader more workers and prefetch."
+             : "Double the batch. If a step takes hardly longer, the host's launches are the limit: "
+               "keep the larger batch or capture a graph. If it takes twice as long, look at the loader.";
   sign.finding.price = swings ? "CPU cores and host memory." : "Memory, and fewer updates in an epoch.";
   return sign;
 }

@@ -26,7 +26,8 @@ std::optional<bool> is_held(const GpuLog& gpu, const MachineLog& log) {
   if (!figures.memory_peak_bytes) return figures.processes ? std::optional(false) : std::nullopt;
   const double bytes = *figures.memory_peak_bytes;
   double most_bytes = 0;
-  for (const GpuLog& other : log.gpus) most_bytes = std::max(most_bytes, other.figures.memory_peak_bytes.value_or(0));
+  for (const GpuLog& other : log.gpus)
+    most_bytes = std::max(most_bytes, other.figures.memory_peak_bytes.value_or(0));
   // The list may have been cut short, or lack another container's processes.
   if (figures.processes) return bytes >= 2 * surely_held_bytes && bytes >= most_bytes / 2;
   return bytes >= surely_held_bytes ||
@@ -97,21 +98,28 @@ std::vector<std::string> assign_roles(MachineLog& log, int32_t stated_devices) {
   const auto note = [&](const Gpus& gpus, std::string_view text) {
     if (!gpus.empty()) notes.push_back(fmt::format("{}: {}", names_of(gpus), text));
   };
-  note(gpus_where(log, [](const GpuLog& gpu) { return gpu.figures.role == GpuRole::working && !shows_work(gpu); }),
-       "no utilization, but the power of a GPU at work, so not unused. The samples fell between bursts of work.");
+  note(gpus_where(log,
+                  [](const GpuLog& gpu) { return gpu.figures.role == GpuRole::working && !shows_work(gpu); }),
+       "no utilization, but the power of a GPU at work, so not unused. The samples fell between bursts of "
+       "work.");
   note(gpus_where(log, [](const GpuLog& gpu) { return gpu.use().empty(); }),
-       "no utilization is given. It is missing under MIG, on some older or failing cards, and from a query without "
+       "no utilization is given. It is missing under MIG, on some older or failing cards, and from a query "
+       "without "
        "utilization.gpu.");
-  note(gpus_where(log, [](const GpuLog& gpu) { return gpu.figures.role == GpuRole::unknown && !gpu.use().empty(); }),
-       "idle, but nothing ties it to this job. If it is the job's, say how many GPUs that has with --devices.");
+  note(gpus_where(
+           log, [](const GpuLog& gpu) { return gpu.figures.role == GpuRole::unknown && !gpu.use().empty(); }),
+       "idle, but nothing ties it to this job. If it is the job's, say how many GPUs that has with "
+       "--devices.");
   note(with_role(log, GpuRole::not_the_jobs),
-       stated_devices > 0 ? "left out, since the job's GPUs are taken to be the busiest."
-                          : "left out as probably not the job's, with no compute process or hardly any memory in "
-                            "use. If the job was given more GPUs than it uses, say how many with --devices.");
+       stated_devices > 0
+           ? "left out, since the job's GPUs are taken to be the busiest."
+           : "left out as probably not the job's, with no compute process or hardly any memory in "
+             "use. If the job was given more GPUs than it uses, say how many with --devices.");
   note(gpus_where(log, [](const GpuLog& gpu) { return gpu.figures.temperature_peak_celsius >= 85; }),
        "85 C or more, where many cards slow down. Check with: nvidia-smi -q -d PERFORMANCE");
   if (stated_devices > std::ssize(log.gpus)) {
-    notes.push_back(fmt::format("The log shows {} of the job's {}.", log.gpus.size(), counted(stated_devices, "GPU")));
+    notes.push_back(
+        fmt::format("The log shows {} of the job's {}.", log.gpus.size(), counted(stated_devices, "GPU")));
   }
   return notes;
 }
@@ -122,7 +130,8 @@ Gpus with_role(const MachineLog& log, GpuRole role) {
 
 double mean_use(const Gpus& gpus) {
   double mean = 0;
-  for (const GpuLog* gpu : gpus) mean += gpu->figures.utilization_mean.value_or(0) / static_cast<double>(gpus.size());
+  for (const GpuLog* gpu : gpus)
+    mean += gpu->figures.utilization_mean.value_or(0) / static_cast<double>(gpus.size());
   return mean;
 }
 

@@ -25,7 +25,8 @@ std::string_view name_of(GpuRole role) {
 
 std::string common_name(const Counters& counters) {
   const std::vector<GpuFigures>& gpus = counters.gpus;
-  const bool alike = !gpus.empty() && std::ranges::count(gpus, gpus[0].name, &GpuFigures::name) == std::ssize(gpus);
+  const bool alike =
+      !gpus.empty() && std::ranges::count(gpus, gpus[0].name, &GpuFigures::name) == std::ssize(gpus);
   return alike ? gpus[0].name : "";
 }
 
@@ -43,7 +44,9 @@ std::vector<std::string> gpu_cells(const GpuFigures& gpu) {
   return {std::to_string(gpu.index),
           std::string(name_of(gpu.role)),
           figure(gpu.utilization_mean),
-          gpu.utilization_min == gpu.utilization_max ? "" : figure(gpu.utilization_min) + "-" + figure(gpu.utilization_max),
+          gpu.utilization_min == gpu.utilization_max
+              ? ""
+              : figure(gpu.utilization_min) + "-" + figure(gpu.utilization_max),
           out_of(gpu.memory_peak_bytes, gpu.memory_total_bytes, 1, 1 << 30),
           out_of(gpu.power_mean_watts, gpu.power_limit_watts, 0, 1),
           figure(gpu.temperature_peak_celsius),
@@ -53,11 +56,12 @@ std::vector<std::string> gpu_cells(const GpuFigures& gpu) {
 void write_gpu_table(Screen& screen, const Counters& counters) {
   constexpr size_t most_rows = 16;
   const auto write_row = [&](const std::vector<std::string>& cells) {
-    screen.line(fmt::format("{:>3}  {:<8} {:>6} {:>7} {:>14} {:>11} {:>7}   {}", cells[0], cells[1], cells[2], cells[3],
-                            cells[4], cells[5], cells[6], cells[7]));
+    screen.line(fmt::format("{:>3}  {:<8} {:>6} {:>7} {:>14} {:>11} {:>7}   {}", cells[0], cells[1], cells[2],
+                            cells[3], cells[4], cells[5], cells[6], cells[7]));
   };
   write_row(gpu_headings());
-  for (size_t row = 0; row < std::min(counters.gpus.size(), most_rows); ++row) write_row(gpu_cells(counters.gpus[row]));
+  for (size_t row = 0; row < std::min(counters.gpus.size(), most_rows); ++row)
+    write_row(gpu_cells(counters.gpus[row]));
   if (counters.gpus.size() > most_rows)
     screen.line(fmt::format("... and {} more in the JSON report", counters.gpus.size() - most_rows));
 }

@@ -7,6 +7,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "reports/counters/counters.h"
 #include "reports/reader/field.h"
 #include "reports/reader/read_training.h"
 #include "support/error.h"
@@ -212,6 +213,7 @@ Run read_run(const Field& field) {
   read_parallelism(field["parallelism"], run);
   if (field["samples_per_s"]) run.samples_per_s = field["samples_per_s"].positive();
   if (field["step_ns"]) run.step_ns = read_step_times(field["step_ns"]);
+  if (field["counters"]) run.counters = std::make_shared<const Counters>(read_counters(field["counters"]));
   if (field["host_ns"]) run.host_ns = read_host_step(field["host_ns"]);
   for (const Field& row : field["ledger"].items()) run.ledger.push_back(read_ledger_row(row, run.steps));
   if (field["sketch"] && run.step_ns) run.sketch = read_sketch(field["sketch"], run.ledger.size());

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reports/counters/counters.h"
 #include "reports/writers/training_json.h"
 #include "support/json_file.h"
 
@@ -194,6 +195,7 @@ Json json_of(const Run& run) {
                  {"samples_per_s", json_of(run.samples_per_s)},
                  {"step_ns", json_of(run.step_ns)},
                  {"host_ns", json_of(run.host_ns)},
+                 {"counters", run.counters ? to_json(*run.counters) : Json()},
                  {"ledger", json_of(run.ledger)},
                  {"sketch", json_of(run.sketch)},
                  {"scaling", json_of(run.scaling)},

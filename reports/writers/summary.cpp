@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "reports/advice/advice.h"
+#include "reports/counters/counters.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
 #include "reports/training_text.h"
@@ -56,6 +57,10 @@ void write_scaling_account(Screen& screen, const Run& run) {
 
 std::string finding_heading(const Run& run, const Finding& finding) {
   const char* lead = &finding == &run.findings.front() ? "CAUSE" : "ALSO ";
+  if (run.counters) {
+    return fmt::format("SUSPECT  {} on {}: about {} of GPU time", name_of(finding.cause),
+                       culprit_names(run, finding), percent(finding.share));
+  }
   if (finding.cause == Cause::fewer_updates)
     return fmt::format("{}  {}: it costs no time, but may cost quality", lead, name_of(finding.cause));
   if (finding.lost_ns_per_step == 0 && finding.cause == Cause::duplicated_data)
@@ -147,6 +152,7 @@ std::string summary_in(const Room& room, const Report& report, TerminalColours c
   for (const std::string& line : verdict_lines(report, run)) screen.paragraph(line);
   screen.gap();
   if (room.timeline) write_timeline(screen, report, run);
+  if (run.counters) write_gpu_table(screen, *run.counters);
   screen.gap();
   if (run.scaling) write_scaling_account(screen, run);
   screen.gap();
@@ -160,6 +166,7 @@ std::string summary_in(const Room& room, const Report& report, TerminalColours c
   for (const std::string& line : training_lines(run)) screen.paragraph(line, 0, 2);
   write_caveats(screen, run);
   screen.gap();
+  if (run.counters) write_next_commands(screen, *run.counters);
   write_answer(screen, report);
   return screen.text();
 }

@@ -11,6 +11,9 @@ namespace {
 
 class SchemaCheck {
  public:
+  explicit SchemaCheck(const std::string& name)
+      : root_(read_json_file(source_path("schema/" + name + ".schema.json"))) {}
+
   std::vector<std::string> run(const Json& report) {
     check(report, root_, "");
     return errors_;
@@ -66,14 +69,18 @@ class SchemaCheck {
   static std::string inside(const std::string& path, const std::string& key) { return path + "/" + key; }
   void fail(const std::string& path, const std::string& problem) { errors_.push_back(path + ": " + problem); }
 
-  Json root_ = read_json_file(source_path("schema/report-1.schema.json"));
+  Json root_;
   std::vector<std::string> errors_;
 };
 
 }  // namespace
 
 std::vector<std::string> report_schema_errors(const Json& report) {
-  return SchemaCheck().run(report);
+  return schema_errors(report, "report-1");
+}
+
+std::vector<std::string> schema_errors(const Json& document, const std::string& schema) {
+  return SchemaCheck(schema).run(document);
 }
 
 }  // namespace scalescope::test

@@ -11,5 +11,7 @@ namespace scalescope::test {
 /// that the schema uses, and takes any other for an error. Unlike the schema, which leaves room for later
 /// fields, it also refuses a field that is not described.
 std::vector<std::string> report_schema_errors(const Json& report);
+/// The same for another of our schemas, such as "estimate-1".
+std::vector<std::string> schema_errors(const Json& document, const std::string& schema);
 
 }  // namespace scalescope::test

@@ -41,7 +41,8 @@ void Rows::add_rank(const Timeline& timeline, int32_t rank) {
                                                 [](const DeviceLine& line) { return line.totals.rank; });
   for (const DeviceLine& device : devices) {
     add_group(device.label);
-    add_row({RowKind::ribbon, static_cast<size_t>(&device - timeline.devices().data()), 0, device.label});
+    if (timeline.trace().slice_count() > 0)  // Counters alone have no ledger to draw.
+      add_row({RowKind::ribbon, static_cast<size_t>(&device - timeline.devices().data()), 0, device.label});
     for (const TrackId stream : device.streams) add_track(timeline, stream);
     add_counters(timeline, rank, device.totals.device);
   }

@@ -32,7 +32,7 @@ Timeline::Timeline(std::shared_ptr<const Trace> trace, const reports::Ledger& le
   std::ranges::sort(collective_index_);
   index_tracks();
   index_counters();
-  index_steps(ledger);
+  if (trace_->slice_count() > 0) index_steps(ledger);
   if (extent_.start_ns > extent_.end_ns) extent_ = {};
 }
 

@@ -25,9 +25,10 @@ std::string binary_size(int64_t bytes) {
 std::string title_of(const Benchmark& table) {
   return fmt::format("Line {}: {} on {} x {}{}, {:.2f} GB/s of bus bandwidth at {}", table.line,
                      table.collective.empty() ? "a collective" : table.collective,
-                     table.ranks > 0 ? std::to_string(table.ranks) : "?", table.device.empty() ? "GPU" : table.device,
-                     table.nodes > 1 ? fmt::format(" in {} nodes", table.nodes) : "", table.rows.back().bus_gbs,
-                     binary_size(table.rows.back().bytes));
+                     table.ranks > 0 ? std::to_string(table.ranks) : "?",
+                     table.device.empty() ? "GPU" : table.device,
+                     table.nodes > 1 ? fmt::format(" in {} nodes", table.nodes) : "",
+                     table.rows.back().bus_gbs, binary_size(table.rows.back().bytes));
 }
 
 std::vector<std::string> doubts_about(const Benchmark& table) {
@@ -36,9 +37,11 @@ std::vector<std::string> doubts_about(const Benchmark& table) {
   const std::vector<nccl_tests::Row>& rows = table.rows;
   if (!table.finished) doubts.emplace_back("The log ends before its closing lines, so it may be cut off.");
   if (!table.ranks_listed)
-    doubts.emplace_back("The ranks are counted from the ratio of the two bandwidths, and taken to be on one node.");
+    doubts.emplace_back(
+        "The ranks are counted from the ratio of the two bandwidths, and taken to be on one node.");
   if (!table.is_all_reduce())
-    doubts.emplace_back("This is no all-reduce: its bus bandwidth stands in, and the profile keeps its latencies.");
+    doubts.emplace_back(
+        "This is no all-reduce: its bus bandwidth stands in, and the profile keeps its latencies.");
   if (table.is_all_reduce() && (rows.size() < 2 || rows.front().bytes > 65'536))
     doubts.emplace_back("It has no small messages, so the profile keeps its latencies.");
   if (rows.size() > 1 && rows.back().bus_gbs > 1.1 * rows[rows.size() - 2].bus_gbs)
@@ -53,19 +56,23 @@ bool is_chosen(const Benchmark& table, const ChosenTables& chosen) {
 std::string row_lines(const Benchmark& table, const Hardware& fitted) {
   constexpr size_t most_rows = 9;
   const bool modelled = table.is_all_reduce();
-  std::string text = fmt::format("{:>12}{:>12}{:>12}{}\n", "size", "time", "bus GB/s", modelled ? "     profile" : "");
+  std::string text =
+      fmt::format("{:>12}{:>12}{:>12}{}\n", "size", "time", "bus GB/s", modelled ? "     profile" : "");
   const size_t stride = (table.rows.size() + most_rows - 1) / most_rows;
   for (size_t index = (table.rows.size() - 1) % stride; index < table.rows.size(); index += stride) {
     const nccl_tests::Row& row = table.rows[index];
-    text += fmt::format("{:>12}{:>12}{:>12.2f}", binary_size(row.bytes), format_duration(1000 * row.time_us), row.bus_gbs);
+    text += fmt::format("{:>12}{:>12}{:>12.2f}", binary_size(row.bytes), format_duration(1000 * row.time_us),
+                        row.bus_gbs);
     if (modelled)
-      text += fmt::format("{:>12}", format_duration(all_reduce_ns(fitted, static_cast<double>(row.bytes), table.ranks)));
+      text += fmt::format(
+          "{:>12}", format_duration(all_reduce_ns(fitted, static_cast<double>(row.bytes), table.ranks)));
     text += '\n';
   }
   if (!modelled) return text;
   const FitError error = fit_error(table, fitted);
-  return text + fmt::format("  Over all {} sizes the profile is off by {:.1f}% on average, and by {:.1f}% at most.\n",
-                            table.rows.size(), 100 * error.mean, 100 * error.worst);
+  return text + fmt::format(
+                    "  Over all {} sizes the profile is off by {:.1f}% on average, and by {:.1f}% at most.\n",
+                    table.rows.size(), 100 * error.mean, 100 * error.worst);
 }
 
 }  // namespace
@@ -94,7 +101,10 @@ Json links_to_json(const nccl_tests::Log& log, const std::optional<Hardware>& fi
     const bool used = fitted && is_chosen(table, chosen);
     Json rows = Json::array();
     for (const nccl_tests::Row& row : table.rows) {
-      rows.push_back({{"bytes", row.bytes}, {"time_us", row.time_us}, {"algorithm_gbs", row.algorithm_gbs}, {"bus_gbs", row.bus_gbs}});
+      rows.push_back({{"bytes", row.bytes},
+                      {"time_us", row.time_us},
+                      {"algorithm_gbs", row.algorithm_gbs},
+                      {"bus_gbs", row.bus_gbs}});
     }
     Json error;
     if (used && table.is_all_reduce()) {

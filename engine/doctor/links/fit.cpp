@@ -40,8 +40,9 @@ class LinkFit {
  public:
   LinkFit(const Benchmark& table, Hardware& hardware, const std::string& origin)
       : table_(table), hardware_(hardware), across_(table.nodes > 1) {
-    source_ = fmt::format("nccl-tests, {} on {} ranks, in {} from line {}", table.collective.empty() ? "a collective" : table.collective,
-                          table.ranks, printable(std::filesystem::path(origin).filename().native()), table.line);
+    source_ = fmt::format("nccl-tests, {} on {} ranks, in {} from line {}",
+                          table.collective.empty() ? "a collective" : table.collective, table.ranks,
+                          printable(std::filesystem::path(origin).filename().native()), table.line);
   }
 
   void apply() {
@@ -55,20 +56,24 @@ class LinkFit {
     }
     const double rate = across_ ? hardware_.network_gbs : hardware_.bus_gbs;
     state(across_ ? "network_gbs" : "bus_gbs", rate,
-          fmt::format("{:.2f} GB/s at {} bytes", table_.rows.back().bus_gbs, format_count(table_.rows.back().bytes)));
-    if (across_ && hardware_.bus_gbs == rate) state("bus_gbs", rate, "at least what was reached across nodes");
+          fmt::format("{:.2f} GB/s at {} bytes", table_.rows.back().bus_gbs,
+                      format_count(table_.rows.back().bytes)));
+    if (across_ && hardware_.bus_gbs == rate)
+      state("bus_gbs", rate, "at least what was reached across nodes");
   }
 
  private:
   /// Six digits keep the log's own five.
   void state(std::string_view figure, double value, std::string_view how) {
-    set_figure(hardware_, figure, std::stod(fmt::format("{:.6g}", std::min(value, 1e6))), fmt::format("{}: {}", source_, how));
+    set_figure(hardware_, figure, std::stod(fmt::format("{:.6g}", std::min(value, 1e6))),
+               fmt::format("{}: {}", source_, how));
   }
 
   /// What the other profile says of its own machine's topology must not undercut the measurement.
   void make_room() {
     const int on_a_node = (table_.ranks + table_.nodes - 1) / table_.nodes;
-    if (across_ || on_a_node > hardware_.devices_per_node) state("devices_per_node", on_a_node, "the ranks on a node");
+    if (across_ || on_a_node > hardware_.devices_per_node)
+      state("devices_per_node", on_a_node, "the ranks on a node");
     for (const auto& [figure, value] : {std::pair("group_size", hardware_.group_size),
                                         {"cross_group_gbs", hardware_.cross_group_gbs},
                                         {"shared_bus_gbs", hardware_.shared_bus_gbs}}) {
@@ -109,10 +114,14 @@ class LinkFit {
       state("hop_us", scale * usual.hop_us, how);
     }
     if (!across_) return;
-    state("network_hop_us", std::round(1000 * bisect(0, latency_ns / 1000, [&](double hop_us) {
-            hardware_.network_hop_us = hop_us;
-            return predicted_ns(hardware_, table_, 0) < latency_ns;
-          })) / 1000, how);
+    state("network_hop_us",
+          std::round(1000 * bisect(0, latency_ns / 1000,
+                                   [&](double hop_us) {
+                                     hardware_.network_hop_us = hop_us;
+                                     return predicted_ns(hardware_, table_, 0) < latency_ns;
+                                   })) /
+              1000,
+          how);
   }
 
   /// The sizes between the ends fall short of a straight line. A search over both figures finds the bend.
@@ -147,10 +156,12 @@ class LinkFit {
 
 std::string why_unusable(const Benchmark& benchmark) {
   const Row& largest = benchmark.rows.back();
-  if (benchmark.ranks == 1) return "it ran on one GPU, and so over no link; run it with -g and the number of GPUs";
+  if (benchmark.ranks == 1)
+    return "it ran on one GPU, and so over no link; run it with -g and the number of GPUs";
   if (largest.bytes < least_telling_bytes || largest.bus_gbs < 0.01) {
-    return fmt::format("its largest message has {} bytes, too few to show a bandwidth; run it with -b 8 -e 1G -f 2",
-                       format_count(largest.bytes));
+    return fmt::format(
+        "its largest message has {} bytes, too few to show a bandwidth; run it with -b 8 -e 1G -f 2",
+        format_count(largest.bytes));
   }
   if (benchmark.ranks == 0) return "the number of ranks is missing; keep the lines under 'Using devices'";
   if (largest.bus_gbs > 1e5) return "its bandwidth is beyond any link";
@@ -173,7 +184,8 @@ Hardware with_links_of(const nccl_tests::Log& log, Hardware hardware) {
   const ChosenTables chosen = choose_tables(log);
   if (chosen.node == nullptr && chosen.network == nullptr) {
     const Benchmark& last = log.benchmarks.back();
-    throw InputError(fmt::format("{}, line {}: this table gives no link figures: {}", quote(log.origin), last.line, why_unusable(last)));
+    throw InputError(fmt::format("{}, line {}: this table gives no link figures: {}", quote(log.origin),
+                                 last.line, why_unusable(last)));
   }
   for (const Benchmark* table : {chosen.node, chosen.network}) {
     if (table != nullptr) LinkFit(*table, hardware, log.origin).apply();

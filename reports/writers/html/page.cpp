@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "reports/advice/advice.h"
+#include "reports/counters/counters.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
 #include "reports/training_text.h"
@@ -48,6 +49,9 @@ Markup finding_list(const Run& run) {
     if (finding.cause == Cause::fewer_updates) {
       list.add("<article><h3>{} <span>costs no time, but may cost quality</span></h3>\n<dl>",
                name_of(finding.cause));
+    } else if (run.counters) {
+      list.add("<article><h3>{} on {} <span>may cost about {} of GPU time</span></h3>\n<dl>",
+               name_of(finding.cause), culprit_names(run, finding), percent(finding.share));
     } else {
       list.add("<article><h3>{} on {} <span>costs {} of device time, {} a step{}</span></h3>\n<dl>",
                name_of(finding.cause), culprit_names(run, finding), percent(finding.share),
@@ -146,6 +150,22 @@ Markup training_section(const Report& report, const Run& run) {
   return section;
 }
 
+void add_counters(Markup& page, const Counters& counters) {
+  Markup table;
+  table.add("<div class='wide'><table><tr>");
+  for (const std::string& heading : gpu_headings()) table.add("<th>{}</th>", heading);
+  for (const GpuFigures& gpu : counters.gpus) {
+    table.add("</tr>\n<tr>");
+    for (const std::string& cell : gpu_cells(gpu)) table.add("<td>{}</td>", cell);
+  }
+  table.add("</tr></table></div>\n");
+  add_section(page, "GPUs", "Mean use and power, peak memory and temperature.", table);
+  Markup commands;
+  for (const NextCommand& next : counters.next)
+    commands.add("<p>{}:</p><pre>{}</pre>\n", next.purpose, next.command);
+  add_section(page, "Better evidence", "", commands);
+}
+
 Markup note_list(const Run& run) {
   Markup items;
   for (const std::string& note : run.notes) items.add("<li>{}</li>\n", note);
@@ -177,6 +197,7 @@ Markup page_body(const Report& report, std::string_view title) {
   add_if_any("What to change", finding_list(run));
   add_if_any(run.schedule || run.learning ? "The whole training" : "Memory", training_section(report, run));
   add_accounts(page, report, run);
+  if (run.counters) add_counters(page, *run.counters);
   add_if_any("Fixes that were run", fix_list(report, run));
   if (report.runs.size() + report.failures.size() + report.reported.size() > 1)
     add_section(page, "Runs", interval_note(report.runs), run_table(report));

@@ -54,6 +54,7 @@ void draw_verdict(Ui& ui, const RunRef& current) {
 }
 
 void draw_diagnosis(Ui& ui, Session& session) {
+  if (session.current().run().counters && session.current().run().findings.empty()) return;
   const bool sketched = !session.current().run().sketch.rows.empty();
   ImGui::SetNextWindowSizeConstraints({0, ui.px(sketched ? 240 : 0)}, {FLT_MAX, FLT_MAX});
   card(ui, "finding", {sketched ? card_width(2) : 0, 0}, [&] { draw_main_finding(ui, session); });
@@ -77,6 +78,12 @@ void draw_charts(Ui& ui, const RunRef& current) {
   card(ui, "waterfall", size, [&] { draw_waterfall(ui, run, *waterfall); });
   ImGui::SameLine();
   card(ui, "ledger", {0, size.y}, [&] { draw_ledger_bars(ui, run); });
+}
+
+void draw_counters(Ui& ui, const reports::Run& run) {
+  if (!run.counters) return;
+  card(ui, "gpus", {0, 0}, [&] { draw_gpu_figures(ui, *run.counters); });
+  card(ui, "next", {0, 0}, [&] { draw_next_commands(ui, *run.counters); });
 }
 
 void draw_other_findings(Ui& ui, Session& session) {
@@ -149,6 +156,7 @@ void Overview::draw(Ui& ui, Session& session) {
     card(ui, "training", {0, 0}, [&] { draw_training(ui, session.current()); });
   draw_charts(ui, session.current());
   draw_other_findings(ui, session);
+  draw_counters(ui, session.current().run());
   draw_sweep(ui, session);
   draw_notes(ui, session.current());
 }

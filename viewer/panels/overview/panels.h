@@ -27,6 +27,9 @@ void draw_ledger_bars(const Ui& ui, const reports::Run& run);
 /// Whether any run has a schedule or learning curves.
 bool has_training(const reports::Report& report);
 void draw_training(Ui& ui, const RunRef& current);
+/// For a run that has only counters.
+void draw_gpu_figures(Ui& ui, const reports::Counters& counters);
+void draw_next_commands(const Ui& ui, const reports::Counters& counters);
 void draw_sweep_table(Ui& ui, Session& session);
 
 struct SweepChoice {
