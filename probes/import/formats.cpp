@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "probes/import/chrome/chrome.h"
+#include "probes/import/gpu_text.h"
 #include "probes/import/pytorch/pytorch.h"
 #include "probes/import/stream/input_stream.h"
 #include "support/text.h"
@@ -46,19 +47,20 @@ void refuse_archives(const InputStream& input, std::string_view head) {
 }
 
 /// A new format adds its test here, and its reader in a folder of its own.
-std::vector<Recording> read_by_content(InputStream& input, std::string_view head) {
+std::vector<Recording> read_by_content(InputStream& input, std::string_view head, bool alone) {
   if (is_scope(head)) {
     return only(
         {input.path(), read_scope(input.path(), [&](std::span<char> into) { return input.read(into); })});
   }
   refuse_archives(input, head);
+  if (std::optional<Recording> log = read_gpu_text(input, alone)) return only(std::move(*log));
   if (is_chrome_export(input)) return only(read_chrome_export(input));
   return only(read_pytorch(input));
 }
 
 }  // namespace
 
-std::vector<Recording> read_recordings(const std::filesystem::path& path) {
+std::vector<Recording> read_recordings(const std::filesystem::path& path, bool alone) {
   InputStream input(path);
   std::string head;
   try {
@@ -67,7 +69,7 @@ std::vector<Recording> read_recordings(const std::filesystem::path& path) {
     throw ForeignFile(error.what());  // Nothing so far says that it is a trace.
   }
   try {
-    return read_by_content(input, head);
+    return read_by_content(input, head, alone);
   } catch (const InputError& error) {
     // The builder knows its limits, but not which file passed them.
     if (std::string_view(error.what()).find(quote(path.native())) != std::string_view::npos) throw;

@@ -28,13 +28,14 @@ namespace fs = std::filesystem;
 struct Candidate {
   fs::path path;
   bool optional = false;  // Found in a folder under a name that does not promise a trace.
+  bool alone = false;     // The only path that was named.
   std::vector<Recording> recordings;
   std::exception_ptr error;
 };
 
 void try_to_read(Candidate& candidate) {
   try {
-    candidate.recordings = read_recordings(candidate.path);
+    candidate.recordings = read_recordings(candidate.path, candidate.alone);
   } catch (const ForeignFile&) {
     if (!candidate.optional) candidate.error = std::current_exception();
   } catch (...) {
@@ -78,10 +79,10 @@ bool worth_a_defect(const Candidate& skipped) {
 /// Gathers the recordings of one run, and what was left out on the way.
 class Gathering {
  public:
-  void add_files(const std::vector<fs::path>& files, bool found) {
+  void add_files(const std::vector<fs::path>& files, bool found, bool alone = false) {
     std::vector<Candidate> candidates;
     candidates.reserve(files.size());
-    for (const fs::path& file : files) candidates.push_back({file, found && !named_like_trace(file)});
+    for (const fs::path& file : files) candidates.push_back({file, found && !named_like_trace(file), alone});
     read_in_parallel(candidates);
     for (Candidate& candidate : candidates) {
       if (candidate.recordings.empty() && worth_a_defect(candidate)) ++skipped_files_;
@@ -109,7 +110,8 @@ class Gathering {
     if (recordings_.size() > before) return;
     throw InputError(
         fmt::format("the folder {} holds no trace; expected PyTorch .json, Nsight .sqlite, .xplane.pb or "
-                    ".scope files, at most {} folders deep",
+                    ".scope files, at most {} folders deep "
+                    "(a log of nvidia-smi must be named itself)",
                     quote(folder.native()), max_search_depth));
   }
 
@@ -161,7 +163,7 @@ Trace import_trace(std::span<const fs::path> paths) {
       files.push_back(path);
     }
   }
-  gathering.add_files(files, false);
+  gathering.add_files(files, false, paths.size() == 1);
   return std::move(gathering).finish();
 }
 

@@ -1,0 +1,27 @@
+// What nvidia-smi and gpustat print.
+
+#include "probes/import/smi/smi.h"
+
+#include "reports/counters/counters.h"
+#include "support/plain_text.h"
+#include "tests/fuzz/support/harness.h"
+
+namespace scalescope::fuzz {
+
+std::vector<std::string> seeds() {
+  std::vector<std::string> samples = files_in_checkout("tests/without_trace/samples");
+  samples.emplace_back(
+      "2024/03/14 09:30:10.250, 40 %, 9 MiB, 99 MiB\n2024/03/14 09:30:10.252, 0 %, 9 MiB, 99 MiB\n");
+  samples.emplace_back("time;uuid;utilization.gpu;memory.used\n1700000000;GPU-a;0,39;13.504\n");
+  return samples;
+}
+
+void feed(std::string_view bytes) {
+  const std::string text = plain::plain_text(bytes);
+  const std::optional<smi::Format> format = smi::format_of(text);
+  if (!format) return;
+  const Trace trace = smi::read_log(text, *format, "input").finish();
+  reports::digest_counters(trace, {.devices = static_cast<int32_t>(bytes.size() % 3)});
+}
+
+}  // namespace scalescope::fuzz
