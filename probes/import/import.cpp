@@ -7,6 +7,7 @@
 #include <atomic>
 #include <exception>
 #include <iterator>
+#include <new>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -38,6 +39,10 @@ void try_to_read(Candidate& candidate) {
     candidate.recordings = read_recordings(candidate.path, candidate.alone);
   } catch (const ForeignFile&) {
     if (!candidate.optional) candidate.error = std::current_exception();
+  } catch (const std::bad_alloc&) {
+    candidate.error = std::make_exception_ptr(InputError(fmt::format(
+        "{} holds more events than fit in this process's memory; record fewer steps, or name fewer ranks",
+        quote(candidate.path.native()))));
   } catch (...) {
     candidate.error = std::current_exception();
   }

@@ -142,7 +142,7 @@ void note_missing_ranks(TraceBuilder& run) {
                                  quote(ranks.back().origin), ranks.back().rank, world_size));
   }
   run.recount(Defect::missing_rank, std::max<int64_t>(world_size - std::ssize(ranks), 0));
-  if (ranks.empty() || world_size <= std::ssize(ranks)) return;
+  if (ranks.size() < 2 || world_size <= std::ssize(ranks)) return;
   std::vector<std::string> spans;
   int32_t next = 0;
   const auto add_until = [&](int32_t end) {

@@ -258,9 +258,9 @@ class ExportReader {
 
 bool is_chrome_export(InputStream& input) {
   try {
-    std::string head(input.peek(64));
+    std::string head(input.peek(4096));
     std::erase_if(head, [](char symbol) { return json_blanks.find(symbol) != std::string_view::npos; });
-    return head.starts_with("{\"scalescope\":");
+    return head.find("\"scalescope\":{") < head.find("\"traceEvents\"");
   } catch (const InputError& error) {
     throw ForeignFile(error.what());  // Nothing so far says that it is a trace.
   }

@@ -7,7 +7,7 @@
 
 namespace scalescope {
 
-/// Whether the text begins with our own field. It takes nothing from the stream.
+/// Whether our own field comes before the events. It takes nothing from the stream.
 bool is_chrome_export(InputStream& input);
 
 /// A file that is cut off is read up to its last whole event. Throws InputError for a damaged one.

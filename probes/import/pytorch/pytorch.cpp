@@ -62,6 +62,8 @@ class FileReader {
       const std::string key(quoted.substr(1, quoted.size() - 2));
       json.expect(':', "':'");
       from_profiler_ |= key == "deviceProperties" || key == "distributedInfo";
+      if (key == "scalescope" && json.peek() == '{')
+        json.fail("the field 'scalescope' of an export before its events");
       if (key == "traceEvents") {
         json.expect('[', "traceEvents as a list in [ ]");
         return read_events(json);

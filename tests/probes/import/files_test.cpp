@@ -1,5 +1,10 @@
 // How a file may be saved, cut or damaged, whatever its events are.
 
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <iostream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -159,20 +164,35 @@ TEST_F(Files, BadTextIsRepairedAndCounted) {
   EXPECT_THAT(defects_of(trace), ElementsAre("repaired_text 2"));
 }
 
-TEST_F(Files, LimitsAreStated) {
-  EXPECT_THAT(error_of("[{\"a\":" + std::string(100'000, '[')), HasSubstr("no deeper than the limit of 256"));
-  EXPECT_THAT(error_of(pytorch_file({host_event("cpu_op", std::string(1'000'001, 'n'), 1, 1)})),
-              AllOf(HasSubstr("trace.json'"), HasSubstr("longer than the limit of 1.00 MB")));
-  const std::string letters = zstd(std::string(1'000'000, 'x'));
-  const std::string blanks = zstd(std::string(1'000'000, ' '));
-  std::string long_event = zstd("[{\"name\":\"");
-  std::string bomb;
-  for (int megabyte = 0; megabyte < 300; ++megabyte) {
-    long_event += letters;
-    bomb += blanks;
-  }
-  EXPECT_THAT(error_of(long_event), HasSubstr("within the limit of 64.0 MB"));
-  EXPECT_THAT(error_of(bomb), HasSubstr("the limit of 500 times its size"));
+/// Lets the process take only 200 MB more, and exits with the message.
+[[noreturn]] void refuse_under_a_memory_cap(const std::filesystem::path& path) {
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlim_t bytes = pages * static_cast<rlim_t>(getpagesize()) + 200'000'000;
+  const rlimit cap{bytes, bytes};
+  if (setrlimit(RLIMIT_AS, &cap) == 0) std::cerr << input_error_of([&] { import_trace(path); });
+  _exit(2);
+}
+
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  for (int time = 0; time < times; ++time) all += text;
+  return all;
+}
+
+TEST_F(Files, LimitsAreStatedAndHoldUnderAMemoryCap) {
+  const std::string events_megabyte = zstd(repeated(R"({"ph":"X","cat":"cpu_op","ts":1,"dur":1},)", 25'000));
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"[{\"a\":" + std::string(100'000, '['), "no deeper than the limit of 256"},
+      {pytorch_file({host_event("cpu_op", std::string(1'000'001, 'n'), 1, 1)}),
+       "longer than the limit of 1.00 MB"},
+      {zstd("[{\"name\":\"") + repeated(zstd(std::string(1'000'000, 'x')), 300),
+       "within the limit of 64.0 MB"},
+      {repeated(zstd(std::string(1'000'000, ' ')), 30'000), "the limit of 500 times its size"},
+      {zstd("[") + repeated(events_megabyte, 30'000), "more events than fit in this process's memory"},
+  };
+  for (const auto& [bytes, message] : cases)
+    EXPECT_EXIT(refuse_under_a_memory_cap(save(bytes)), testing::ExitedWithCode(2), "trace.json.*" + message);
 }
 
 }  // namespace
