@@ -9,7 +9,8 @@ scalescope_library(reports
     advice/exchange_texts.cpp advice/host_texts.cpp advice/input_texts.cpp advice/memory.cpp
     advice/placement_texts.cpp advice/terms.cpp advice/texts.cpp advice/withholding.cpp
     ledger/classify.cpp ledger/host_only.cpp ledger/ledger.cpp ledger/roster.cpp ledger/step_times.cpp
-    ledger/steps.cpp ledger/threads.cpp
+    ledger/steps.cpp ledger/threads.cpp ledger/provenance.cpp
+    ledger/unmarked/beats.cpp ledger/unmarked/cycle.cpp ledger/unmarked/infer.cpp
     causes/allocation.cpp causes/charge.cpp causes/exposed_communication.cpp causes/host_parameters.cpp
     causes/host_sync.cpp causes/input_bound.cpp causes/launch_bound.cpp causes/rules.cpp
     causes/serial_section.cpp causes/serialized_replicas.cpp causes/slow_copies.cpp causes/small_batch.cpp

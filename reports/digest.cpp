@@ -11,6 +11,7 @@
 #include "reports/counters/counters.h"
 #include "reports/ledger/host_only.h"
 #include "reports/ledger/ledger.h"
+#include "reports/ledger/provenance.h"
 #include "reports/ledger/step_times.h"
 #include "reports/phrases.h"
 #include "reports/schedule.h"
@@ -154,6 +155,7 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
               .global_batch = facts.global_batch > 0 ? facts.global_batch : trace.info().global_batch,
               .defects = defects_of(ledger)}};
   Run& run = digest.run;
+  note_provenance(ledger, run);
   for (const DeviceLedger& device : ledger.devices()) {
     run.ledger.push_back(with_memory(device.totals, trace));
     run.steps = std::max(run.steps, device.totals.steps);

@@ -29,11 +29,12 @@ Ledger::Ledger(const Trace& trace, int32_t job_devices)
     for (const SliceId slice : trace.slices_of(id)) work[device_of_track_[id]].push_back(slice);
   }
 
-  const std::map<int32_t, HostSteps> ranks = find_host_steps(trace);
-  steps_marked_ = std::ranges::any_of(ranks, [](const auto& rank) { return rank.second.marked; });
+  host_steps_ = find_host_steps(trace);
+  steps_marked_ = std::ranges::any_of(host_steps_, [](const auto& rank) { return rank.second.marked; });
+  for (const auto& [rank, steps] : host_steps_) inference_ = std::max(inference_, steps.inference);
   for (size_t index = 0; index < roster.devices.size(); ++index) {
     const Device& device = roster.devices[index];
-    const HostSteps& host = ranks.at(device.rank);
+    const HostSteps& host = host_steps_.at(device.rank);
     devices_.push_back({.totals = {.rank = device.rank, .device = device.index, .name = device.name},
                         .multiprocessors = device.multiprocessors,
                         .step_bounds_ns = steps_marked_ ? device_step_bounds(trace, graph_, host, work[index])

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "reports/ledger/steps.h"
 #include "reports/ledger/threads.h"
 #include "reports/report.h"
 #include "trace/graph.h"
@@ -63,7 +65,11 @@ class Ledger {
   std::span<const DeviceLedger> devices() const { return devices_; }
   /// With the devices of missing ranks.
   int32_t job_devices() const { return job_devices_; }
+  /// Also true where they were inferred.
   bool steps_marked() const { return steps_marked_; }
+  Inference inference() const { return inference_; }
+  /// By rank.
+  const std::map<int32_t, HostSteps>& host_steps() const { return host_steps_; }
 
   /// The index of the device that ran this work.
   size_t device_of(SliceId work) const { return device_of_track_[trace_.track_id(work)]; }
@@ -81,7 +87,9 @@ class Ledger {
   std::vector<DeviceLedger> devices_;
   std::vector<size_t> device_of_track_;
   int32_t job_devices_ = 0;
+  std::map<int32_t, HostSteps> host_steps_;
   bool steps_marked_ = true;
+  Inference inference_ = Inference::none;
 };
 
 /// The sum of `value` over the work within the steps, per step, on the average device that works.

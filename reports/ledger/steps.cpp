@@ -1,7 +1,10 @@
 #include "reports/ledger/steps.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
+
+#include "reports/ledger/unmarked/infer.h"
 
 namespace scalescope::reports {
 namespace {
@@ -19,14 +22,19 @@ std::vector<int64_t> marked_bounds(const Trace& trace, TrackId thread) {
   return bounds_ns;
 }
 
-std::vector<int64_t> recording_bounds(const Trace& trace) {
-  if (trace.slice_count() == 0) return {0, 0};
-  std::vector<int64_t> bounds_ns{trace.start_ns(0), trace.end_ns(0)};
-  for (SliceId slice = 1; slice < trace.slice_count(); ++slice) {
-    bounds_ns[0] = std::min(bounds_ns[0], trace.start_ns(slice));
-    bounds_ns[1] = std::max(bounds_ns[1], trace.end_ns(slice));
+/// By Rank::origin: a rank was not idle before its own profiler started.
+std::map<std::string_view, std::vector<int64_t>> recording_bounds(const Trace& trace) {
+  std::map<std::string_view, std::vector<int64_t>> recordings;
+  for (TrackId track = 0; track < trace.tracks().size(); ++track) {
+    const Trace::SliceRange slices = trace.slices_of(track);
+    if (slices.empty()) continue;
+    const Rank& rank = *std::ranges::lower_bound(trace.ranks(), trace.tracks()[track].rank, {}, &Rank::rank);
+    std::vector<int64_t>& bounds_ns =
+        recordings.try_emplace(rank.origin, std::vector<int64_t>{INT64_MAX, INT64_MIN}).first->second;
+    bounds_ns[0] = std::min(bounds_ns[0], trace.start_ns(slices.front()));
+    for (const SliceId slice : slices) bounds_ns[1] = std::max(bounds_ns[1], trace.end_ns(slice));
   }
-  return bounds_ns;
+  return recordings;
 }
 
 }  // namespace
@@ -45,11 +53,21 @@ std::map<int32_t, HostSteps> find_host_steps(const Trace& trace) {
     if (best.thread == no_id || weight(steps) > weight(best)) best = std::move(steps);
   }
 
-  const auto marked = std::ranges::find_if(ranks, [](const auto& rank) { return rank.second.marked; });
-  const std::vector<int64_t> fallback_ns =
-      marked != ranks.end() ? marked->second.bounds_ns : recording_bounds(trace);
-  for (auto& [rank, steps] : ranks) {
-    if (!steps.marked) steps.bounds_ns = fallback_ns;
+  const auto is_marked = [](const auto& rank) { return rank.second.marked; };
+  if (std::ranges::none_of(ranks, is_marked)) infer_steps(trace, ranks);
+  const auto marked = std::ranges::find_if(ranks, is_marked);
+  if (marked != ranks.end()) {
+    for (auto& [rank, steps] : ranks) {
+      if (!steps.marked) steps.bounds_ns = marked->second.bounds_ns;
+    }
+    return ranks;
+  }
+  const auto recordings = recording_bounds(trace);
+  for (const Rank& rank : trace.ranks()) {
+    const auto own = recordings.find(rank.origin);
+    ranks[rank.rank].bounds_ns = recordings.empty()
+                                     ? std::vector<int64_t>{0, 0}
+                                     : (own == recordings.end() ? recordings.begin() : own)->second;
   }
   return ranks;
 }

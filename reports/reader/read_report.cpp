@@ -224,6 +224,8 @@ Run read_run(const Field& field) {
   read_findings(field["findings"], run);
   if (const Field all = field["speedup_if_all_removed"]) run.speedup_if_all_removed = all.number(0);
   for (const Field& prediction : field["what_if"].items()) run.what_if.push_back(read_prediction(prediction));
+  for (const Field& offset : field["clock_offsets"].items())
+    run.clock_offsets.push_back({offset["rank"].count(), read_time(offset["offset_ns"])});
   for (size_t defect = 0; defect < defect_count; ++defect)
     run.defects[defect] = field["defects"][defect_infos[defect].name].whole_or(0);
   return run;

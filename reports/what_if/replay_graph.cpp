@@ -231,7 +231,7 @@ class ReplayGraph::Builder {
 };
 
 ReplayGraph::ReplayGraph(const Ledger& ledger)
-    : ledger_(ledger), steps_(find_host_steps(ledger.trace())), stretches_(ledger.trace().tracks().size()) {
+    : ledger_(ledger), steps_(ledger.host_steps()), stretches_(ledger.trace().tracks().size()) {
   Builder(*this).build();
 }
 

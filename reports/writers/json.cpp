@@ -20,6 +20,7 @@ Json json_of(const Scaling& scaling);
 Json json_of(const Interval& interval);
 Json json_of(const Prediction& prediction);
 Json json_of(const HostStep& step);
+Json json_of(const ClockOffset& offset);
 Json json_of(const Run& run);
 Json json_of(const Failure& failure);
 Json json_of(const Reported& figure);
@@ -137,6 +138,10 @@ Json json_of(const HostStep& step) {
           {"summary", step.summary}, {"checkpoint", step.checkpoint}, {"optimizer", step.optimizer}};
 }
 
+Json json_of(const ClockOffset& offset) {
+  return {{"rank", offset.rank}, {"offset_ns", offset.offset_ns}};
+}
+
 Json json_of(const Scaling& scaling) {
   return {{"baseline", scaling.baseline},        {"baseline_devices", scaling.baseline_devices},
           {"held_batch", name_of(scaling.held)}, {"batch_ratio", scaling.batch_ratio},
@@ -203,6 +208,7 @@ Json json_of(const Run& run) {
                  {"findings", json_of(run.findings)},
                  {"speedup_if_all_removed", json_of(run.speedup_if_all_removed)},
                  {"what_if", json_of(run.what_if)},
+                 {"clock_offsets", json_of(run.clock_offsets)},
                  {"parallelism", json_of(run.parallelism)},
                  {"schedule", schedule_json(run.schedule)},
                  {"learning", learning_json(run.learning)},

@@ -5,3 +5,4 @@ scalescope_test(reports
           graph_test.cpp host_causes_test.cpp ledger_test.cpp real_traces_test.cpp writers_test.cpp
           replay_test.cpp what_if_test.cpp
   LINK scalescope_timeline scalescope_import scalescope_sketch)
+add_subdirectory(unmarked)
