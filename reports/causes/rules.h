@@ -34,6 +34,8 @@ Finding find_launch_bound(Charge& charge);
 // What two of them hold responsible, for a replay to remove.
 /// The kernels that only the hub runs, and the traffic to and from it.
 std::vector<SliceId> find_serial_work(const Ledger& ledger);
+/// By slice: whether the host is splitting a batch or copying the model there, on behalf of all devices.
+std::vector<bool> find_replication(const Trace& trace);
 std::vector<SliceId> find_small_collective_work(const Ledger& ledger);
 
 // The last rules may need other runs of the job, so they work on digests: each takes its time from

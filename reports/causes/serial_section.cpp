@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "reports/causes/rules.h"
@@ -76,13 +78,43 @@ bool is_hub_traffic(const Ledger& ledger, const Hub& hub, const Segment& segment
          collective_kind_of(trace.name(segment.work)) == CollectiveKind::rooted;
 }
 
-int64_t hub_traffic_ns(const Ledger& ledger, const Hub& hub) {
-  int64_t ns = 0;
+struct Traffic {
+  int64_t sum_ns = 0;  // Over the devices.
+  Tally running;       // When any of them has some.
+};
+
+Traffic hub_traffic(const Ledger& ledger, const Hub& hub) {
+  Traffic traffic;
+  std::vector<std::pair<int64_t, int64_t>> spells;
   for (const DeviceLedger& device : ledger.devices()) {
-    for (const Segment& each : device.segments)
-      ns += is_hub_traffic(ledger, hub, each) ? each.duration_ns() : 0;
+    for (const Segment& each : device.segments) {
+      if (!is_hub_traffic(ledger, hub, each)) continue;
+      traffic.sum_ns += each.duration_ns();
+      spells.emplace_back(each.start_ns, each.end_ns);
+    }
   }
-  return ns;
+  traffic.running = Tally::of_union(std::move(spells));
+  return traffic;
+}
+
+/// Work that is issued and does not start while the hub's traffic runs elsewhere is behind that traffic,
+/// though few profilers record the wait.
+void take_waits_for_traffic(Charge& charge, const Traffic& traffic, size_t device, Portion& waits) {
+  const std::vector<Segment>& segments = charge.ledger().devices()[device].segments;
+  for (size_t index = 0; index < segments.size(); ++index) {
+    const Segment& gap = segments[index];
+    if (gap.state == DeviceState::queued && gap.bucket == Bucket::launch)
+      charge.take(device, index, traffic.running.between(gap.start_ns, gap.end_ns), waits);
+  }
+}
+
+/// What PyTorch's DataParallel does on one thread in every step: it splits the batch, copies the model, and
+/// gathers the outputs and gradients.
+bool replicates(std::string_view name) {
+  constexpr std::array<std::string_view, 5> operators{"DataParallel.forward", "Scatter", "Gather",
+                                                      "Broadcast", "ReduceAddCoalesced"};
+  return std::ranges::count(operators, name) > 0 || name.ends_with(": BroadcastBackward") ||
+         name.ends_with(": GatherBackward");
 }
 
 void take_waits_for_hub(Charge& charge, const Hub& hub, size_t device, Portion& waits) {
@@ -104,6 +136,18 @@ void take_waits_for_hub(Charge& charge, const Hub& hub, size_t device, Portion& 
 
 }  // namespace
 
+std::vector<bool> find_replication(const Trace& trace) {
+  std::vector<bool> named;
+  for (const std::string& name : trace.names()) named.push_back(replicates(name));
+  std::vector<bool> inside(trace.slice_count());
+  if (std::ranges::count(trace.names(), "DataParallel.forward") == 0) return inside;
+  for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {
+    const SliceId parent = trace.parent(slice);
+    inside[slice] = named[trace.name_id(slice)] || (parent != no_id && inside[parent]);
+  }
+  return inside;
+}
+
 std::vector<SliceId> find_serial_work(const Ledger& ledger) {
   if (std::ranges::count_if(ledger.devices(), &DeviceLedger::worked) < 2) return {};
   Hub hub = find_hub(ledger);
@@ -122,7 +166,8 @@ Finding find_serial_section(Charge& charge) {
   const Ledger& ledger = charge.ledger();
   if (std::ranges::count_if(ledger.devices(), &DeviceLedger::worked) < 2) return {};
   const Hub hub = find_hub(ledger);
-  const auto serial_ns = static_cast<double>(hub.lone.total_ns() + hub_traffic_ns(ledger, hub));
+  const Traffic traffic = hub_traffic(ledger, hub);
+  const auto serial_ns = static_cast<double>(hub.lone.total_ns() + traffic.sum_ns);
   const auto total_ns = static_cast<double>(ledger.devices()[hub.device].totals.total_ns);
   if (!hub.kernels || serial_ns < min_hub_share * total_ns) return {};
 
@@ -134,6 +179,15 @@ Finding find_serial_section(Charge& charge) {
   charge.take_from(
       hub.device, [](const Segment& each) { return each.idle() && each.bucket == Bucket::peer_wait; },
       Charge::everything, reverse);
+  Portion behind;
+  for (size_t device = 0; device < ledger.devices().size(); ++device) {
+    if (ledger.devices()[device].totals.rank == ledger.devices()[hub.device].totals.rank)
+      take_waits_for_traffic(charge, traffic, device, behind);
+  }
+  const std::vector<bool> replication = find_replication(charge.trace());
+  const Portion replicating = charge.take_all([&](const Segment& each) {
+    return each.state == DeviceState::unissued && each.blamed != no_id && replication[each.blamed];
+  });
   const Portion copies =
       charge.take_all([&](const Segment& each) { return is_hub_traffic(ledger, hub, each); });
 
@@ -145,6 +199,10 @@ Finding find_serial_section(Charge& charge) {
   cite(finding, reverse, fmt::format("It waits {} for them.", reverse.time()));
   cite(finding, copies,
        fmt::format("Copies to and from it take {} in all.", format_duration(copies.sum_ns())));
+  cite(finding, behind, fmt::format("Each device idles {} behind the others' copies.", behind.time()));
+  cite(finding, replicating,
+       fmt::format("Each idles {} while one thread splits the batch and copies the model, in {}.",
+                   replicating.time(), replicating.top_names(charge.trace())));
   return finding;
 }
 

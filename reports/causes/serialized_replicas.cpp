@@ -24,15 +24,7 @@ Tally turns_of(std::span<const DeviceLedger> devices) {
       if (segment.bucket == Bucket::compute) kernels.emplace_back(segment.start_ns, segment.end_ns);
     }
   }
-  std::ranges::sort(kernels);
-  Tally turns;
-  int64_t covered_ns = INT64_MIN;
-  for (const auto& [start_ns, end_ns] : kernels) {
-    const int64_t from_ns = std::max(start_ns, covered_ns);
-    if (end_ns <= from_ns) continue;
-    turns.add(from_ns, end_ns, end_ns - from_ns);
-    covered_ns = end_ns;
-  }
+  Tally turns = Tally::of_union(std::move(kernels));
   if (static_cast<double>(turns.total_ns()) < min_solo_share * static_cast<double>(compute_ns)) return {};
   return turns;
 }

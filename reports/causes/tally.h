@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace scalescope::reports {
@@ -9,6 +10,20 @@ namespace scalescope::reports {
 /// Amounts of time, each spread evenly over a stretch of the timeline, summed over any window quickly.
 class Tally {
  public:
+  /// The time that any of these stretches covers. They may overlap, and come in any order.
+  static Tally of_union(std::vector<std::pair<int64_t, int64_t>> stretches) {
+    std::ranges::sort(stretches);
+    Tally covered;
+    int64_t covered_ns = INT64_MIN;
+    for (const auto& [start_ns, end_ns] : stretches) {
+      const int64_t from_ns = std::max(start_ns, covered_ns);
+      if (end_ns <= from_ns) continue;
+      covered.add(from_ns, end_ns, end_ns - from_ns);
+      covered_ns = end_ns;
+    }
+    return covered;
+  }
+
   /// Stretches are added in order, and do not overlap.
   void add(int64_t start_ns, int64_t end_ns, int64_t amount_ns) {
     const int64_t before_ns = total_ns();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "reports/causes/rules.h"
@@ -40,6 +41,17 @@ void remove_host_parameters(Edit& edit) {
         return crosses_to_host(ledger.trace(), work) && ledger.issuing_phase(work) == Role::none;
       },
       0);
+}
+
+/// The lone work still has to be done, at best in equal parts on all devices. Its traffic need not be.
+void share_serial_work(Edit& edit) {
+  const Ledger& ledger = edit.graph().ledger();
+  const auto devices = static_cast<double>(std::ranges::count_if(ledger.devices(), &DeviceLedger::worked));
+  const std::vector<SliceId> serial = find_serial_work(ledger);  // It may list a kernel more than once.
+  for (const SliceId work : std::set(serial.begin(), serial.end()))
+    edit.scale_work(work, ledger.trace().kind(work) == SliceKind::kernel ? 1 / devices : 0);
+  const std::vector<bool> replication = find_replication(ledger.trace());
+  edit.scale_host([&](const Activity& each) { return each.slice != no_id && replication[each.slice]; }, 0);
 }
 
 /// Replicas take turns because the host waits for each. If it is merely slow, one thread cannot be made two.
@@ -93,9 +105,7 @@ bool remove_cause(Edit& edit, Cause cause, std::span<const size_t> culprits) {
     case Cause::allocation: remove_role(edit, Role::allocation); return true;
     case Cause::straggler: level_stragglers(edit, culprits); return true;
     case Cause::input_bound: remove_role(edit, Role::input); return true;
-    case Cause::serial_section:
-      for (const SliceId work : find_serial_work(edit.graph().ledger())) edit.scale_work(work, 0);
-      return true;
+    case Cause::serial_section: share_serial_work(edit); return true;
     case Cause::serialized_replicas: return remove_turn_taking(edit);
     case Cause::host_sync:
       return edit.drop_links([](const Link& link) { return link.kind == WaitKind::blocking; });

@@ -97,7 +97,32 @@ TEST(SerialSection, BlamesTheDeviceWithWorkThatTheOthersLackForWaitsAndCopies) {
   ASSERT_THAT(findings_of(run), ElementsAre("serial-section 0 7999"));
   EXPECT_THAT(evidence_of(run.findings[0]), AllOf(HasSubstr("Only GPU 0 runs 'multi_tensor_apply': 4.00 ms"),
                                                   HasSubstr("waits 2.00 ms for them")));
-  EXPECT_THAT(findings_of(towers(false)), ElementsAre("serial-section 0 5001"));
+  // Only the wait for the other tower's kernel cannot be inferred.
+  EXPECT_THAT(findings_of(towers(false)), ElementsAre("serial-section 0 6998"));
+}
+
+/// As PyTorch records it: the copying of the model is Python, which leaves nothing in the trace.
+reports::Run data_parallel_module(std::string_view range) {
+  Timeline t;
+  t.steps(4, 10'000, [&](int) {
+    t.range(range, 0, 3100);
+    t.op("Scatter", 0, 10);
+    t.device(1).copy({1, 2, 10}, CopyKind::peer);
+    t.device(0).kernel({3000, 3001, 9500});
+    t.device(1).kernel({3001, 3002, 9500});
+    t.device(0).kernel({3200, 9500, 10'000}, "multi_tensor_apply");
+    t.call("cudaDeviceSynchronize", 3300, 10'000);
+  });
+  return t.explain();
+}
+
+TEST(SerialSection, IncludesTheTimeInWhichDataParallelCopiesTheModel) {
+  const reports::Run run = data_parallel_module("DataParallel.forward");
+  ASSERT_EQ(run.findings.size(), 1);
+  EXPECT_EQ(run.findings[0].cause, reports::Cause::serial_section);
+  EXPECT_NEAR(run.findings[0].lost_ns_per_step, (2 * 3000 + 500) * us, 10 * us);
+  EXPECT_NEAR(*run.findings[0].speedup_if_removed, 10'000 / (6500 + 500 / 2.0), 0.01);
+  EXPECT_THAT(findings_of(data_parallel_module("DistributedDataParallel.forward")), testing::IsEmpty());
 }
 
 TEST(SerialSection, NeedsASecondDeviceThatWorks) {

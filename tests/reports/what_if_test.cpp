@@ -112,7 +112,7 @@ TEST(Removal, GainsLittleWhenASecondCauseTakesOver) {
   EXPECT_DOUBLE_EQ(replayed.step_at(replayed.run.speedup_if_all_removed), 600);
 }
 
-TEST(Removal, ASerialSectionLosesItsLoneWorkAndItsCopies) {
+TEST(Removal, ASerialSectionSharesItsLoneWorkAndLosesItsCopies) {
   Timeline timeline;
   timeline.steps(4, 1000, [&](int) {
     timeline.device(1).kernel({0, 1, 500});
@@ -121,7 +121,7 @@ TEST(Removal, ASerialSectionLosesItsLoneWorkAndItsCopies) {
     timeline.kernel({3, 700, 1000}, "update");
     timeline.call("cudaDeviceSynchronize", 4, 1000);
   });
-  EXPECT_DOUBLE_EQ(Replayed(timeline).step_without(Cause::serial_section), 500);
+  EXPECT_DOUBLE_EQ(Replayed(timeline).step_without(Cause::serial_section), 500 + 300 / 2.0);
 }
 
 TEST(Removal, ReplicasRunTogetherOnlyIfTheHostWasWaitingForThem) {
