@@ -8,9 +8,12 @@
 
 #include "engine/model/layer_types.h"
 #include "engine/model/read_model.h"
+#include "engine/training/batch_loader.h"
+#include "engine/training/memory.h"
 #include "scenarios/catalog.h"
 #include "support/json_object.h"
 #include "support/suggest.h"
+#include "support/text.h"
 
 namespace scalescope::scenarios {
 namespace {
@@ -24,8 +27,36 @@ int64_t synthetic_samples(const Settings& settings, const engine::Job& job) {
   constexpr int64_t default_bytes = 16'000'000;
   constexpr int64_t enough_samples = 16'384;
   // A power of two, so that evaluation finds a large batch that divides it.
-  const auto fitting = static_cast<uint64_t>(default_bytes / engine::synthetic_sample_bytes(job.model));
+  // Large stored images make it smaller, the same on any number of devices, since each is encoded up front.
+  const int64_t stored =
+      job.loading.stored_shape(job.model.layers[0].shape, job.loading.uneven_device).elements();
+  const auto fitting =
+      static_cast<uint64_t>(default_bytes / std::max(engine::synthetic_sample_bytes(job.model), stored / 4));
   return std::max(job.global_batch, std::min(enough_samples, static_cast<int64_t>(std::bit_floor(fitting))));
+}
+
+engine::Loading loading_of(const Settings& settings) {
+  return {.workers = static_cast<int>(settings.whole("loader_workers")),
+          .sharding = settings.choice<engine::Sharding>("data_sharding"),
+          .format = settings.choice<engine::DataFormat>("data_format"),
+          .source_size = settings.whole("source_size"),
+          .augment = settings.flag("augment"),
+          .uneven_device = static_cast<int>(settings.whole("uneven_rank")),
+          .uneven_factor = settings.real("uneven_factor")};
+}
+
+engine::RateSchedule schedule_of(const Settings& settings) {
+  engine::RateSchedule schedule{
+      .scaling = settings.choice<engine::RateScaling>("rate_scaling"),
+      .reference_batch = settings.whole("rate_batch") > 0 ? settings.whole("rate_batch") : settings.batch(),
+      .warmup_updates = settings.whole("rate_warmup_steps"),
+      .decay_every = settings.whole("decay_every"),
+      .decay_factor = settings.real("decay_factor")};
+  if (to_lower(settings.text("decay_at")) == "never") return schedule;
+  // Commas would make an axis of them.
+  for (const std::string& update : split(settings.text("decay_at"), ':'))
+    schedule.decay_at.push_back(parse_whole("each update of decay_at, as in 32000:48000,", update, 1, 1e9));
+  return schedule;
 }
 
 /// A model that is "based_on" a shipped one has that one's fields and variables wherever it gives none.
@@ -82,18 +113,28 @@ engine::Job make_job(const Settings& settings, int devices) {
       .skewed_device = static_cast<int>(settings.whole("skewed_device")),
       .reallocate = settings.flag("reallocate"),
       .pinned_input = settings.flag("pinned_input"),
+      .loading = loading_of(settings),
+      .schedule = schedule_of(settings),
   };
 }
 
 double data_bytes(const Settings& settings, const engine::Job& job) {
   if (!is_synthetic(settings)) return 0;
   return static_cast<double>(engine::synthetic_sample_bytes(job.model)) *
-         static_cast<double>(synthetic_samples(settings, job)) * (settings.flag("evaluate") ? 2 : 1);
+             static_cast<double>(synthetic_samples(settings, job)) * (settings.flag("evaluate") ? 2 : 1) +
+         static_cast<double>(engine::stored_bytes_per_sample(job)) *
+             static_cast<double>(synthetic_samples(settings, job));
 }
 
 void DataStore::prepare(const Settings& settings, const engine::Job& job) {
   if (is_synthetic(settings)) return;
-  get(settings, job, engine::Split::train);
+  const double stored = static_cast<double>(get(settings, job, engine::Split::train)->size()) *
+                        static_cast<double>(engine::stored_bytes_per_sample(job));
+  if (const auto available = static_cast<double>(engine::available_host_bytes()); stored > available) {
+    throw InputError(
+        fmt::format("the stored images take up to {} and {} is free; lower source_size or uneven_factor",
+                    format_bytes(stored), format_bytes(available)));
+  }
   if (settings.flag("evaluate")) get(settings, job, engine::Split::test);
 }
 
@@ -106,7 +147,7 @@ std::shared_ptr<const engine::Dataset> DataStore::get(const Settings& settings, 
   auto& data = from_files_[fmt::format("{}\n{}\n{}\n{}\n{}", settings.text("data"), static_cast<int>(split),
                                        settings.text("model"), engine::to_string(model.layers[0].shape),
                                        engine::to_string(model.output()))];
-  if (!data) data = engine::read_idx_data(model, settings.text("data"), split);
+  if (!data) data = engine::read_data(model, settings.text("data"), split);
   return data;
 }
 

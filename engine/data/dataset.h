@@ -14,6 +14,8 @@ class Dataset {
   virtual ~Dataset() = default;
 
   virtual int64_t size() const = 0;
+  /// Floats lie within plus and minus this.
+  virtual float pixel_bound() const = 0;
   /// Writes the elements of the model's input number `input`: floats, or i32 ids.
   virtual void read_input(int64_t sample, size_t input, void* values) const = 0;
   /// Writes Model::labels_per_sample() labels.
@@ -22,13 +24,22 @@ class Dataset {
 
 enum class Split : uint8_t { train, test };
 
-/// Noise over a pattern for each class, so that a model can learn it. The two splits share the patterns
-/// and no sample.
+/// Noise over a pattern for each class, or over a scene (scenes.h), so that a model can learn it. The two
+/// splits share the look of each class, and no sample.
 std::unique_ptr<Dataset> make_synthetic_data(const Model& model, int64_t samples, uint64_t seed, Split split);
 int64_t synthetic_sample_bytes(const Model& model);
 
-/// Reads a split from a folder of IDX files named as MNIST's are, packed or not. Throws InputError if
-/// they are missing, corrupt, or do not fit the model.
+/// Reads a split from a folder in either format below, packed or not. Throws InputError if the files are
+/// missing, corrupt, or do not fit the model.
+std::unique_ptr<Dataset> read_data(const Model& model, const std::filesystem::path& folder, Split split);
+
+/// CIFAR-10's data_batch_N.bin and test_batch.bin.
+bool holds_cifar_data(const std::filesystem::path& folder);
+std::unique_ptr<Dataset> read_cifar_data(const Model& model, const std::filesystem::path& folder,
+                                         Split split);
+
+/// IDX files named as MNIST's are.
+bool holds_idx_data(const std::filesystem::path& folder);
 std::unique_ptr<Dataset> read_idx_data(const Model& model, const std::filesystem::path& folder, Split split);
 
 }  // namespace scalescope::engine

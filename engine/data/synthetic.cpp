@@ -5,12 +5,13 @@
 
 #include "engine/data/boxes.h"
 #include "engine/data/dataset.h"
+#include "engine/data/scenes.h"
 #include "engine/plan/random.h"
 
 namespace scalescope::engine {
 namespace {
 
-/// Per-pixel labels are constant over the cells of a grid this many cells wide, like objects in a scene.
+/// Where no scene fits, per-pixel labels are constant over the cells of a grid this many cells wide.
 constexpr int64_t label_grid = 4;
 /// Half of a sample's ids come from this many frequent rows of its class, and the rest from anywhere.
 constexpr int64_t frequent_rows = 16;
@@ -77,6 +78,10 @@ class SyntheticData final : public Dataset {
         draw_boxes(model, random_bits(~seed, 2), sample_seed, field(sample, 0), labels);
         continue;
       }
+      if (takes_scenes(model)) {
+        draw_scene(model, random_bits(~seed, 2), sample_seed, field(sample, 0), labels);
+        continue;
+      }
       make_labels(model, sample_seed, labels);
       for (size_t input = 0; input < model.input_count; ++input) {
         make_input(model, model.layers[input], labels, random_bits(~seed, 2 + input),
@@ -86,6 +91,7 @@ class SyntheticData final : public Dataset {
   }
 
   int64_t size() const override { return samples_; }
+  float pixel_bound() const override { return 1.8F; }
   void read_input(int64_t sample, size_t input, void* values) const override {
     const auto bytes = static_cast<size_t>(starts_[input + 1] - starts_[input]) * sizeof(int32_t);
     std::memcpy(values, words_.data() + sample * stride_ + starts_[input], bytes);

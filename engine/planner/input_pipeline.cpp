@@ -1,7 +1,13 @@
 #include "engine/planner/input_pipeline.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <span>
 #include <utility>
+
+#include "support/error.h"
+#include "support/text.h"
 
 namespace scalescope::engine {
 namespace {
@@ -14,10 +20,48 @@ ElementType element_type_of(const Layer& input) {
   return input.holds_ids() ? ElementType::i32 : ElementType::f32;
 }
 
+void check_loading(const Job& job) {
+  constexpr int64_t longest_side = 16'384;
+  const Loading& loading = job.loading;
+  const Layer& input = job.model.layers[0];
+  for (int device = 0; device < job.devices; ++device) {
+    if (!loading.works_on_images(device)) continue;
+    if (job.model.input_count != 1 || input.holds_ids() || input.shape.pixels() == 1) {
+      throw InputError(
+          fmt::format("data_format=jpeg, source_size, augment and uneven_factor need a model "
+                      "with one input of images, and {} is none",
+                      quote(job.model.name)));
+    }
+    if (loading.augment && job.model.loss != LossKind::softmax && job.model.loss != LossKind::binary)
+      throw InputError(
+          fmt::format("augment cannot move the labels of {} with its images", quote(job.model.name)));
+    if (loading.format == DataFormat::jpeg && input.shape.channels != 1 && input.shape.channels != 3) {
+      throw InputError(fmt::format("JPEG holds 1 or 3 channels, and {} takes {}", quote(job.model.name),
+                                   input.shape.channels));
+    }
+    const Shape stored = loading.stored_shape(input.shape, device);
+    if (loading.stores(device) && std::max(stored.height, stored.width) > longest_side) {
+      throw InputError(fmt::format(
+          "stored images of {} x {} pass the limit of {} pixels a side; lower source_size or uneven_factor",
+          stored.height, stored.width, format_count(longest_side)));
+    }
+  }
+}
+
+LoadBatch::Pixels pixels_of(const Job& job, int device, int64_t samples) {
+  if (!job.loading.works_on_images(device)) return {};
+  const Shape& input = job.model.layers[0].shape;
+  const int64_t stored = samples * job.loading.stored_shape(input, device).pixels();
+  return {job.loading.format == DataFormat::jpeg ? stored : 0, stored, samples * input.pixels()};
+}
+
 }  // namespace
 
 InputPipeline::InputPipeline(Workspace& workspace) : workspace_(workspace) {
   const Model& model = workspace.job.model;
+  check_loading(workspace.job);
+  if (workspace.job.loading.sharding == Sharding::duplicated)
+    workspace.plan.global_batch = workspace.most_samples();
   for (size_t thread = 0; thread < workspace.plan.threads.size(); ++thread) add_queue(thread);
   for (Replica& replica : workspace.replicas) {
     for (const Layer& input : inputs_of(model)) {
@@ -34,27 +78,60 @@ void InputPipeline::add_queue(size_t thread) {
   const Model& model = workspace_.job.model;
   const std::vector<int>& devices = workspace_.plan.threads[thread].devices;
   const int64_t samples = workspace_.most_samples() * std::ssize(devices);
-  const int slots = workspace_.job.prefetch + 1;  // The step holds one.
+  const auto workers =
+      static_cast<int>(std::min<int64_t>(workspace_.job.loading.workers, workspace_.most_samples()));
+  const int slots = (workers > 0 ? workspace_.job.prefetch : 0) + 1;  // The step holds one.
+  const Memory memory = workspace_.job.pinned_input ? Memory::pinned : Memory::pageable;
   const auto stage = [&](const std::string& name, int64_t count, ElementType type) {
-    return workspace_.allocate_host(thread, "staged " + name, count, type, slots);
+    return workspace_.allocate({.thread = thread}, {"staged " + name, type, count, memory, -1, slots});
   };
 
   Queue& queue = queues_.emplace_back();
-  queue.free = workspace_.add_semaphore("free batches", slots);
-  queue.ready = workspace_.add_semaphore("ready batches", 0);
   for (const Layer& input : inputs_of(model)) {
     queue.inputs.push_back(stage(input.name, samples * input.shape.elements(), element_type_of(input)));
   }
   queue.labels = stage("labels", samples * model.labels_per_sample(), ElementType::i32);
   queue.step_values = stage("step values", step_value_count, ElementType::f32);
 
-  Loop loader{"loader", static_cast<int>(thread), {Await{queue.free}}};
-  for (const int device : devices) {
-    loader.commands.emplace_back(
-        HostTask{"load_batch", staged_for(workspace_.replicas[static_cast<size_t>(device)])});
+  for (int index = 0; index < workers; ++index) {
+    const Worker worker{workspace_.add_semaphore("free batches", slots),
+                        workspace_.add_semaphore("ready batches", 0)};
+    queue.workers.push_back(worker);
+    Loop loader{workers == 1 ? "loader" : fmt::format("loader {}", index), static_cast<int>(thread),
+                loads_of(thread, index, workers)};
+    loader.commands.insert(loader.commands.begin(), Await{worker.free});
+    loader.commands.emplace_back(Signal{worker.ready});
+    workspace_.plan.loops.push_back(std::move(loader));
   }
-  loader.commands.emplace_back(Signal{queue.ready});
-  workspace_.plan.loops.push_back(std::move(loader));
+}
+
+Commands InputPipeline::loads_of(size_t thread, int worker, int workers) const {
+  const Job& job = workspace_.job;
+  Commands loads;
+  for (const int device : workspace_.plan.threads[thread].devices) {
+    const Replica& replica = workspace_.replicas[static_cast<size_t>(device)];
+    const Extent share = share_of(replica.samples, workers, worker);
+    if (share.count == 0) continue;
+    LoadBatch load = staged_for(replica);
+    load.first_sample += share.offset;
+    load.samples = share.count;
+    // Whoever has the last sample also has the padding behind it.
+    const int64_t rows = share.offset + share.count == replica.samples
+                             ? workspace_.most_samples() - share.offset
+                             : share.count;
+    for (size_t input = 0; input < load.inputs.size(); ++input) {
+      const int64_t elements = job.model.layers[input].shape.elements();
+      load.inputs[input] = load.inputs[input].part(share.offset * elements, rows * elements);
+    }
+    const int64_t labels = job.model.labels_per_sample();
+    load.labels = load.labels.part(share.offset * labels, share.count * labels);
+    if (worker > 0) load.step_values = {};
+    load.device = replica.device;
+    load.worker = worker;
+    load.pixels = pixels_of(job, replica.device, share.count);
+    loads.emplace_back(HostTask{"load_batch", std::move(load)});
+  }
+  return loads;
 }
 
 LoadBatch InputPipeline::staged_for(const Replica& replica) const {
@@ -64,7 +141,8 @@ LoadBatch InputPipeline::staged_for(const Replica& replica) const {
     const int64_t count = whole.count / std::ssize(devices);
     return whole.part((replica.device - devices.front()) * count, count);
   };
-  LoadBatch load{replica.first_sample, replica.samples};
+  const bool duplicated = workspace_.job.loading.sharding == Sharding::duplicated;
+  LoadBatch load{duplicated ? 0 : replica.first_sample, replica.samples};
   for (const Span& input : queue.inputs) load.inputs.push_back(own_part(input));
   load.labels = own_part(queue.labels).part(0, replica.samples * workspace_.job.model.labels_per_sample());
   load.step_values = queue.step_values;
@@ -74,8 +152,11 @@ LoadBatch InputPipeline::staged_for(const Replica& replica) const {
 void InputPipeline::begin_step() {
   {
     const RangeScope range(workspace_, "input");
-    for (size_t thread = 0; thread < queues_.size(); ++thread)
-      workspace_.issue(thread, Await{queues_[thread].ready});
+    for (size_t thread = 0; thread < queues_.size(); ++thread) {
+      for (const Worker& worker : queues_[thread].workers) workspace_.issue(thread, Await{worker.ready});
+      if (!queues_[thread].workers.empty()) continue;
+      for (Command& load : loads_of(thread, 0, 1)) workspace_.issue(thread, std::move(load));
+    }
   }
   for (const Replica& replica : workspace_.replicas) {
     const LoadBatch staged = staged_for(replica);
@@ -92,8 +173,9 @@ void InputPipeline::end_step() {
   for (const Replica& replica : workspace_.replicas) {
     workspace_.issue(replica.thread, Synchronize{copied_[static_cast<size_t>(replica.device)]});
   }
-  for (size_t thread = 0; thread < queues_.size(); ++thread)
-    workspace_.issue(thread, Signal{queues_[thread].free});
+  for (size_t thread = 0; thread < queues_.size(); ++thread) {
+    for (const Worker& worker : queues_[thread].workers) workspace_.issue(thread, Signal{worker.free});
+  }
 }
 
 }  // namespace scalescope::engine

@@ -6,7 +6,8 @@
 
 namespace scalescope::engine {
 
-/// For each thread, a loader in the background that fills a bounded queue of pinned batches.
+/// For each thread, a bounded queue of batches in host memory. Each of its loader's workers fills a part of
+/// every batch, in the background; with no workers the thread fills the batch when it needs it.
 class InputPipeline {
  public:
   explicit InputPipeline(Workspace& workspace);
@@ -22,15 +23,20 @@ class InputPipeline {
   Span staged_step_values() const { return queues_.front().step_values; }
 
  private:
-  struct Queue {
+  struct Worker {
     SemaphoreId free = 0;
     SemaphoreId ready = 0;
+  };
+  struct Queue {
+    std::vector<Worker> workers;
     std::vector<Span> inputs;
     Span labels, step_values;
   };
 
   void add_queue(size_t thread);
   LoadBatch staged_for(const Replica& replica) const;
+  /// What one of `workers` does for a batch of the thread.
+  Commands loads_of(size_t thread, int worker, int workers) const;
 
   Workspace& workspace_;
   std::vector<Queue> queues_;

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include "engine/model/model.h"
+#include "engine/planner/loading.h"
+#include "engine/planner/rate_schedule.h"
 
 namespace scalescope::engine {
 
@@ -64,6 +66,9 @@ struct Job {
   int skewed_device = 0;
   bool reallocate = false;  // Each step frees the activations and allocates them again.
   bool pinned_input = true;
+
+  Loading loading;
+  RateSchedule schedule;
 
   int training_devices() const { return replicas == Replicas::first ? 1 : devices; }
   /// A batch whose activations fit one device, if the job's do.

@@ -7,6 +7,7 @@
 #include "engine/data/dataset.h"
 #include "engine/planner/job.h"
 #include "engine/summary/event_file.h"
+#include "engine/training/batch_loader.h"
 
 namespace scalescope::engine {
 
@@ -14,14 +15,15 @@ namespace scalescope::engine {
 class JobServices final : public HostServices {
  public:
   /// `summary_folder` is made only if the job logs summaries.
-  JobServices(const Job& job, const Dataset& data, const std::filesystem::path& summary_folder);
+  JobServices(const Job& job, const Plan& plan, const Dataset& data,
+              const std::filesystem::path& summary_folder, const std::atomic<bool>* stop);
 
   void load_batch(const LoadBatch& task, const MemoryView& memory) override;
   void write_summaries(const WriteSummaries& task, const MemoryView& memory) override;
 
  private:
   const Job& job_;
-  const Dataset& data_;
+  BatchLoader loader_;
   std::optional<EventFile> events_;
 };
 

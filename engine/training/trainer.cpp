@@ -9,7 +9,8 @@ Trainer::Trainer(const Job& job, const PlannedJob& planned, const Dataset& data,
                  SessionOptions options, const std::filesystem::path& summary_folder)
     : job_(job),
       readouts_(planned.readouts),
-      services_(job, data, summary_folder),
+      samples_per_step_(planned.plan.global_batch),
+      services_(job, planned.plan, data, summary_folder, options.stop),
       session_(backend.open(planned.plan, services_, std::move(options))) {}
 
 template <class Element>
@@ -47,31 +48,6 @@ void Trainer::set_state(std::span<const float> values) {
     session_->write(part, values.data());
     values = values.subspan(static_cast<size_t>(part.count));
   }
-}
-
-Quality evaluate(const Job& trained, std::span<const float> state, const Dataset& data, Backend& backend,
-                 const std::atomic<bool>* stop) {
-  Job job = trained;
-  job.training = false;
-  job.devices = 1;
-  // A batch that fitted while training, and that divides the data so that no sample counts twice.
-  job.global_batch = trained.global_batch / trained.devices;
-  while (data.size() % job.global_batch != 0) --job.global_batch;
-  if (job.tables == TablePlacement::sharded) job.tables = TablePlacement::host;  // It may fit no one device.
-
-  const PlannedJob planned = plan_job(job);
-  const int64_t steps = data.size() / job.global_batch;
-  Trainer trainer(job, planned, data, backend, {.expected_steps = steps, .probe = false, .stop = stop});
-  trainer.set_state(state);
-  Quality mean;
-  for (int64_t step = 0; step < steps; ++step) {
-    trainer.run(1);
-    const Quality batch = trainer.last_step();
-    mean.loss += batch.loss / static_cast<double>(steps);
-    mean.penalty += batch.penalty / static_cast<double>(steps);
-    mean.accuracy += batch.accuracy / static_cast<double>(steps);
-  }
-  return mean;
 }
 
 }  // namespace scalescope::engine

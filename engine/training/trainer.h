@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,9 +12,13 @@
 namespace scalescope::engine {
 
 struct Quality {
-  double loss = 0;      // The mean cross entropy.
-  double penalty = 0;   // The L2 terms that the step computed.
-  double accuracy = 0;  // Over labels: samples, or pixels.
+  double loss = 0;                 // The mean cross entropy.
+  double penalty = 0;              // The L2 terms that the step computed.
+  double accuracy = 0;             // Over labels: samples, or pixels.
+  std::optional<double> mean_iou;  // From an evaluation of a model that labels pixels.
+
+  /// The figure that a run is judged by.
+  double score() const { return mean_iou.value_or(accuracy); }
 };
 
 /// A job on a back end, from its first weights on. The job, the plan and the data must outlive it.
@@ -24,6 +29,12 @@ class Trainer {
 
   void run(int64_t steps, SliceKind mark = SliceKind::step) { session_->run(steps, mark); }
   Trace finish() { return session_->finish(); }
+
+  /// Distinct ones, over all devices.
+  int64_t samples_per_step() const { return samples_per_step_; }
+
+  /// Between runs.
+  void read(const Span& span, void* values) { session_->read(span, values); }
 
   /// Of the last step's batch, before its update.
   Quality last_step();
@@ -38,11 +49,13 @@ class Trainer {
 
   const Job& job_;
   const Readouts& readouts_;
+  int64_t samples_per_step_;
   JobServices services_;
   std::unique_ptr<Session> session_;
 };
 
-/// The quality of `state`, as `trained` left it, over every sample of `data` once.
+/// The quality of `state`, as `trained` left it, over every sample of `data` once. For more than one
+/// evaluation, keep an Evaluator.
 Quality evaluate(const Job& trained, std::span<const float> state, const Dataset& data, Backend& backend,
                  const std::atomic<bool>* stop = nullptr);
 

@@ -7,4 +7,5 @@ scalescope_test(training
   LABEL sanitized)
 scalescope_test(sim SOURCES sim_test.cpp LINK scalescope_sim)
 add_subdirectory(backends)
+add_subdirectory(data)
 add_subdirectory(doctor)
