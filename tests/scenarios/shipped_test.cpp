@@ -44,6 +44,12 @@ TEST(Shipped, TheCasesModelsHaveTheirParameterCounts) {
   EXPECT_EQ(load_model("ssd300").parameter_count(), 26'911'504);
 }
 
+// As tools/compare_with_pytorch.py counts PyTorch's builds of them. The paper says 0.27M and 0.46M.
+TEST(Shipped, CifarResNetsHaveThePapersParameterCounts) {
+  EXPECT_EQ(load_model("resnet20").parameter_count(), 269'722);
+  EXPECT_EQ(load_model("resnet32").parameter_count(), 464'154);
+}
+
 TEST(Shipped, AModelMayBeBasedOnlyOnAShippedOne) {
   const test::TempFolder folder;
   const auto path = folder.write("mine.json", R"({"based_on": "resnet5"})");
