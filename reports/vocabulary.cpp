@@ -40,12 +40,16 @@ Role role_of_call(std::string_view name) {
 Role role_of_frame(std::string_view name) {
   if (has_any(name, {"utils/data/dataloader.py"}) && name.ends_with(":next")) return Role::input;
   if (has_any(name, {"utils/tensorboard/", "tensorboardx/", "wandb/sdk/"})) return Role::summary;
+  // TensorFlow's profiler writes "$file.py:12 function", without the folder.
+  if (name.starts_with("$iteratorops.py") && name.ends_with("next")) return Role::input;
+  if (name.starts_with("$summaryopsv2.py") || name.starts_with("$summaryv2.py")) return Role::summary;
   if (has_any(name, {"torch/serialization.py"}) && name.ends_with(":save")) return Role::checkpoint;
   return Role::none;
 }
 
 Role role_of_annotation(std::string_view name) {
-  if (is_any(name, {"input", "data", "nextbatch", "getbatch", "loadbatch", "loaddata"}) ||
+  if (is_any(name, {"input", "data", "nextbatch", "getbatch", "loadbatch", "loaddata", "fetchbatch",
+                    "fetchdata", "getdata", "batch-generator"}) ||
       has_any(name, {"dataload", "iteratorgetnext", "multideviceiteratorget", "queuedequeue"})) {
     return Role::input;
   }
@@ -62,6 +66,10 @@ Role role_of_annotation(std::string_view name) {
   if (has_any(name, {"embedding", "sgdupdate", "adamupdate", "sumgradients", "resourcegather",
                      "resourcescatter", "resourceapply", "sparseapply", "applyadam", "applymomentum"})) {
     return Role::parameters;
+  }
+  if (is_any(name, {"mpibarrier", "mpiallreduce", "mpiallgather", "mpialltoall", "mpibcast", "mpirecv",
+                    "mpiwait", "mpiwaitall"})) {
+    return Role::rendezvous;
   }
   return name.starts_with("gloo:") || has_any(name, {"c10d::barrier", "monitoredbarrier"}) ? Role::rendezvous
                                                                                            : Role::none;
