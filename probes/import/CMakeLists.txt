@@ -15,3 +15,10 @@ add_subdirectory(smi)
 target_sources(scalescope_import PRIVATE gpu_text.cpp)
 set_source_files_properties(gpu_text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(scalescope_import PUBLIC scalescope_nccl_tests PRIVATE scalescope_smi)
+
+# These use the streams above, and formats.cpp uses them.
+foreach(part staging nsight tensorflow xplane)
+  add_subdirectory(${part})
+  target_link_libraries(scalescope_import PRIVATE scalescope_import_${part})
+endforeach()
+set_target_properties(scalescope_import PROPERTIES LINK_INTERFACE_MULTIPLICITY 3)

@@ -10,8 +10,11 @@
 
 #include "probes/import/chrome/chrome.h"
 #include "probes/import/gpu_text.h"
+#include "probes/import/nsight/nsight.h"
 #include "probes/import/pytorch/pytorch.h"
 #include "probes/import/stream/input_stream.h"
+#include "probes/import/tensorflow/json.h"
+#include "probes/import/xplane/xplane.h"
 #include "support/text.h"
 #include "trace/scope_file.h"
 
@@ -53,8 +56,11 @@ std::vector<Recording> read_by_content(InputStream& input, std::string_view head
         {input.path(), read_scope(input.path(), [&](std::span<char> into) { return input.read(into); })});
   }
   refuse_archives(input, head);
+  if (is_nsight(input)) return read_nsight(input);
+  if (is_xplane(input)) return only(read_xplane(input));
   if (std::optional<Recording> log = read_gpu_text(input, alone)) return only(std::move(*log));
   if (is_chrome_export(input)) return only(read_chrome_export(input));
+  if (is_tensorflow_json(input)) return only(read_tensorflow_json(input));
   return only(read_pytorch(input));
 }
 

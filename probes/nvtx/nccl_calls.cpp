@@ -66,7 +66,7 @@ void add_to(NcclGroup& group, const Message& message) {
     group.sum = message;
     return;
   }
-  group.sum.bytes += message.bytes;
+  if (__builtin_add_overflow(group.sum.bytes, message.bytes, &group.sum.bytes)) group.sum.bytes = -1;
   group.sum.point_to_point = group.sum.point_to_point && message.point_to_point;
   if (group.sum.communicator != message.communicator) group.sum.communicator = 0;
 }

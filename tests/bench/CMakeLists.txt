@@ -4,6 +4,8 @@ scalescope_benchmark(kernels SOURCES kernels_bench.cpp LINK scalescope_kernels f
 scalescope_benchmark(analysis SOURCES analysis_bench.cpp LINK scalescope_reports)
 scalescope_benchmark(models SOURCES models_bench.cpp LINK scalescope_scenarios scalescope_cpu scalescope_allocation_counter)
 scalescope_benchmark(loader SOURCES loader_bench.cpp LINK scalescope_scenarios)
+scalescope_benchmark(readers SOURCES readers_bench.cpp ../probes/import/nsight/export.cpp
+                     LINK scalescope_import scalescope_testing external::sqlite)
 scalescope_benchmark(scheduler SOURCES scheduler_bench.cpp LINK scalescope_trace)
 scalescope_benchmark(sim SOURCES sim_bench.cpp LINK scalescope_scenarios scalescope_testing)
 if(TARGET scalescope_viewer)

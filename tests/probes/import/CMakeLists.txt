@@ -7,3 +7,6 @@ target_compile_options(scalescope_import_samples PRIVATE -O0)
 scalescope_test(import
   SOURCES files_test.cpp json_text_test.cpp pytorch_test.cpp ranks_test.cpp real_traces_test.cpp
   LINK scalescope_import_samples scalescope_sketch)
+
+add_subdirectory(nsight)
+add_subdirectory(tensorflow)

@@ -1,0 +1,125 @@
+#include "probes/import/nsight/nsight.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "probes/import/nsight/capture.h"
+#include "probes/import/nsight/convert.h"
+#include "probes/import/nsight/targets.h"
+#include "probes/import/staging/staged_file.h"
+#include "support/text.h"
+
+namespace scalescope {
+namespace nsight {
+namespace {
+
+constexpr std::string_view report_magic = "NVIDIA Tegra Profiler Report";
+
+void refuse_other_databases(const Database& database) {
+  for (const std::string_view table :
+       {"StringIds", "CUPTI_ACTIVITY_KIND_KERNEL", "NVTX_EVENTS", "META_DATA_EXPORT", "EXPORT_META_DATA"}) {
+    if (database.has(table) && !database.has("StringTable")) return;
+  }
+  const std::string name = quote(database.name().native());
+  if (database.cut_off())
+    throw InputError(
+        fmt::format("{} is cut off in its list of tables; expected an export of Nsight Systems", name));
+  throw ForeignFile(fmt::format(
+      "{} is an SQLite database{}; expected an export of Nsight Systems, with the table StringIds", name,
+      database.has("StringTable") ? " of nvprof" : " of another program"));
+}
+
+/// Those that ran work on a GPU. Failing that, those with steps, or the one with the most threads.
+std::vector<Process*> ranks_among(std::map<int64_t, Process>& processes) {
+  std::vector<Process*> working;
+  std::vector<Process*> stepping;
+  Process* largest = nullptr;
+  for (auto& [key, process] : processes) {
+    if (!process.devices.empty()) {
+      working.push_back(&process);
+    } else if (!process.step_candidates.empty()) {
+      stepping.push_back(&process);
+    }
+    if (process.threads.size() > (largest == nullptr ? 0 : largest->threads.size())) largest = &process;
+  }
+  if (!working.empty()) {
+    working.front()->records.note(Defect::skipped_process, std::ssize(stepping));
+    return working;
+  }
+  if (stepping.empty() && largest != nullptr) stepping.push_back(largest);
+  return stepping;
+}
+
+/// The children of an MPI process inherit its rank, and a launcher's environment is not its workers'.
+void settle_stated_ranks(const std::vector<Process*>& ranks, const Session& session) {
+  if (ranks.size() == 1 && session.rank) {
+    ranks.front()->stated_rank = session.rank;
+    ranks.front()->records.info().world_size = session.world_size;
+  }
+  std::set<int32_t> stated;
+  for (const Process* process : ranks) {
+    if (process->stated_rank) stated.insert(*process->stated_rank);
+  }
+  if (stated.size() == ranks.size()) return;
+  for (Process* process : ranks) process->stated_rank.reset();
+}
+
+std::vector<Recording> read_database(InputStream& input, const std::filesystem::path& name) {
+  const Database database(input, name);
+  refuse_other_databases(database);
+  Capture capture{database};
+  for (const auto read : {read_threads, read_ranges, read_calls, read_work, read_synchronization,
+                          read_host_libraries, read_gpus}) {
+    read(capture);
+  }
+  const Session session = read_session(database);
+  const std::vector<Process*> ranks = ranks_among(capture.processes);
+  if (ranks.empty()) {
+    throw InputError(fmt::format(
+        "{} {}", quote(name.native()),
+        database.cut_off()
+            ? "is cut off before its first call, kernel or range; export it again"
+            : "holds no CUDA call, kernel or NVTX range; record with nsys profile --trace=cuda,nvtx"));
+  }
+  settle_stated_ranks(ranks, session);
+
+  TraceBuilder& first = ranks.front()->records;
+  first.note(Defect::dropped_records, session.reported_losses);
+  if (database.cut_off()) first.note(Defect::truncated_file);
+  for (std::string& remark : capture.remarks) first.remark(std::move(remark));
+  std::vector<Recording> recordings;
+  for (Process* process : ranks) {
+    choose_steps(*process);
+    if (process->devices.empty() && !process->launch_times_ns.empty())
+      process->records.note(Defect::gpu_not_traced);
+    recordings.push_back({name, std::move(process->records),
+                          ProcessFacts{.rank = process->stated_rank,
+                                       .origin_ns = session.origin_ns,
+                                       .cut_off = database.cut_off(),
+                                       .host = session.host,
+                                       .ordinal = static_cast<int32_t>(process->pid)}});
+  }
+  return recordings;
+}
+
+}  // namespace
+}  // namespace nsight
+
+bool is_nsight(InputStream& input) {
+  const std::string_view head = input.peek(nsight::report_magic.size());
+  return head == nsight::report_magic || head.starts_with(nsight::Database::magic);
+}
+
+std::vector<Recording> read_nsight(InputStream& input) {
+  if (input.peek(nsight::report_magic.size()) != nsight::report_magic)
+    return nsight::read_database(input, input.path());
+  const ScratchFolder folder;
+  nsight::export_report(input, folder.path() / "report.sqlite");
+  InputStream exported(folder.path() / "report.sqlite");
+  return nsight::read_database(exported, input.path());
+}
+
+}  // namespace scalescope

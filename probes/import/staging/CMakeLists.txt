@@ -1,0 +1,1 @@
+scalescope_library(import_staging SOURCES staged_file.cpp PUBLIC scalescope_import)

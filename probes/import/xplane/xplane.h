@@ -1,0 +1,13 @@
+#pragma once
+
+#include "probes/import/recording.h"
+#include "probes/import/stream/input_stream.h"
+
+namespace scalescope {
+
+/// Whether the input begins like the .xplane.pb of TensorFlow or JAX: with a plane, and its name.
+bool is_xplane(InputStream& input);
+
+Recording read_xplane(InputStream& input);
+
+}  // namespace scalescope
