@@ -82,7 +82,7 @@ class Program {
                                     const std::string& form, const std::string& help) {
       command.add_option(name, into, help)->type_name(form)->allow_extra_args(false);
     };
-    command.add_option("scenario", run_.scenario, "A name from `scalescope list`, or a scenario file")
+    command.add_option("scenario", run_.scenario, "A name from `scalescope list`, a scenario file, or all")
         ->required()
         ->type_name("");
     command.add_option("--backend", run_.backend, "auto, cuda, cpu or sim")->type_name("NAME");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -10,7 +11,12 @@
 #include "reports/writers/json.h"
 #include "reports/writers/summary.h"
 #include "scenarios/backends.h"
+#include "scenarios/catalog.h"
+#include "scenarios/overview.h"
+#include "scenarios/reported.h"
+#include "scenarios/sweep.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/suggest.h"
 #include "support/text.h"
 
@@ -51,73 +57,147 @@ void warn_of_sharing(const scenarios::Request& request, const engine::Backend& b
                    request.devices.back(), have, backend.source() == Source::cpu ? "cores" : "GPUs"));
 }
 
+std::string results_line(const std::filesystem::path& folder) {
+  return fmt::format("Results: {}\n", printable(shell_word(folder.native()), 1000));
+}
+
+int exit_status_of(const reports::Report& report) {
+  if (report.interrupted) return stop_exit_status();
+  return report.failures.empty() ? exit_done : exit_failed;
+}
+
 std::string closing_lines(const scenarios::Scenario& scenario, const RunArguments& arguments,
-                          const scenarios::ResultFolder& folder) {
-  std::string text = fmt::format("Results: {}\n", printable(shell_word(folder.path().native()), 1000));
+                          const std::filesystem::path& folder) {
+  std::string text = results_line(folder);
   if (arguments.fixes.empty() && !scenario.fixes.empty())
     text += "Next: add --fix all to rerun with each fix and measure its gain.\n";
   return text;
 }
 
-/// `backend` is a real one or a Simulator. `warn` is called once the sweep is known to be sound.
-template <class Backend, class Warn>
-int sweep_on(Backend& backend, const scenarios::Scenario& scenario, const scenarios::Request& request,
-             const Invocation& invocation, const RunArguments& arguments, const std::filesystem::path& out,
-             bool probe, const Warn& warn) {
-  const int64_t repeats = scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000);
-  // The result folder does not exist yet, and --json may well point into it.
-  if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
-      arguments.out.empty()) {
-    std::vector<std::filesystem::path> inputs(arguments.hardware.begin(), arguments.hardware.end());
-    inputs.emplace_back(arguments.scenario);
-    check_json_target(invocation, inputs);
+/// Runs sweeps on the back end that the arguments choose.
+class Runner {
+ public:
+  Runner(const Invocation& invocation, const RunArguments& arguments)
+      : invocation_(invocation),
+        arguments_(arguments),
+        request_(request_of(arguments)),
+        repeats_(scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000)),
+        out_(arguments.out) {
+    if (arguments.backend != "sim") choose_real_backend();
+    probe_ = probe_wanted(arguments, chosen_.backend ? chosen_.backend->source() : Source::sim);
+    // The result folder does not exist yet, and --json may well point into it.
+    if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
+        arguments.out.empty()) {
+      std::vector<std::filesystem::path> inputs(arguments.hardware.begin(), arguments.hardware.end());
+      inputs.emplace_back(arguments.scenario);
+      check_json_target(invocation, inputs);
+    }
   }
-  scenarios::Sweep sweep(scenario, request, backend,
-                         {repeats,
-                          &catch_stop_signals(),
-                          {.version = invocation.version, .command = invocation.command_line},
-                          probe});
 
-  const scenarios::ResultFolder folder(out, scenario.name);
-  warn();
-  const reports::Report report = [&] {
+  int run_one(const scenarios::Scenario& scenario) {
+    const auto [report, folder] = sweep(scenario, out_);
+    emit(invocation_, summary_of(report) + closing_lines(scenario, arguments_, folder),
+         reports::to_json_text(report));
+    return exit_status_of(report);
+  }
+
+  /// Each scenario gets a result folder of its own, inside one whose report holds all runs.
+  int run_all() {
+    if (arguments_.anchor) throw InputError("--anchor is one job's rate, so it cannot go with `run all`");
+    if (std::ranges::any_of(request_.fixes, [](const std::string& fix) { return fix != "all"; }))
+      throw InputError("`run all` reruns each scenario's first fix, or every one with --fix all");
+    if (!arguments_.hardware.empty())
+      scenarios::choose_hardware(arguments_.hardware, scenarios::Scenario().hardware);
+    request_.first_fix = true;
+    const scenarios::ResultFolder folder(out_, "all");
+    scenarios::Overview overview(heading());
+    const std::vector<std::string> names = scenarios::shipped_names("scenario");
+    for (size_t index = 0; index < names.size() && !overview.report().interrupted; ++index) {
+      if (!arguments_.brief)
+        tell(fmt::format("scenario {} of {}: {}", index + 1, names.size(), names[index]));
+      add_scenario(scenarios::load_scenario(names[index]), folder.path() / names[index], overview);
+      write_file(folder.report_path(), reports::to_json_text(overview.report()));
+    }
+    emit(invocation_,
+         results_line(folder.path()) + "Each scenario's folder has its summary.txt.\n\n" + overview.text(),
+         reports::to_json_text(overview.report()));
+    return exit_status_of(overview.report());
+  }
+
+ private:
+  void choose_real_backend() {
+    const std::optional<engine::cuda::Membership> member =
+        scenarios::membership_from_launcher(arguments_.out);
+    if (member && request_.devices.empty()) request_.devices = {member->world_size};
+    if (member) out_ /= fmt::format("rank-{}", member->rank);
+    chosen_ =
+        scenarios::choose_backend(arguments_.backend, {member, [](const std::string& text) { tell(text); }});
+    if (!arguments_.hardware.empty() || arguments_.anchor)
+      throw InputError("--hardware and --anchor describe a simulated machine; add --backend sim");
+  }
+
+  reports::Report heading() const {
+    return {.version = invocation_.version, .command = invocation_.command_line, .title = "all"};
+  }
+
+  std::string summary_of(const reports::Report& report) const {
+    return arguments_.brief ? reports::to_brief_text(report)
+                            : reports::to_summary_text(report, colours_for(invocation_));
+  }
+
+  void add_scenario(const scenarios::Scenario& scenario, const std::filesystem::path& out,
+                    scenarios::Overview& overview) {
+    try {
+      reports::Report report = sweep(scenario, out).first;
+      write_file(out / "summary.txt", reports::to_summary_text(report));
+      overview.add(scenario, std::move(report));
+    } catch (const InputError& error) {
+      overview.add_failure(scenario, error.what());
+    }
+  }
+
+  /// Returns the report and its folder, which is made only once the sweep is known to be sound.
+  std::pair<reports::Report, std::filesystem::path> sweep(const scenarios::Scenario& scenario,
+                                                          const std::filesystem::path& out) {
+    scenarios::SweepOptions options{repeats_, &catch_stop_signals(), heading(), probe_};
+    if (chosen_.backend)
+      return finish({scenario, request_, *chosen_.backend, std::move(options)}, scenario, out);
+    scenarios::Simulator simulator =
+        scenarios::simulator_for(scenario, request_, {arguments_.hardware, arguments_.anchor}, options.stop);
+    if (arguments_.hardware.empty())
+      options.heading.reported = scenarios::simulate_reported(scenario, options.stop);
+    return finish({scenario, request_, simulator, std::move(options)}, scenario, out);
+  }
+
+  std::pair<reports::Report, std::filesystem::path> finish(scenarios::Sweep sweep,
+                                                           const scenarios::Scenario& scenario,
+                                                           const std::filesystem::path& out) {
+    const scenarios::ResultFolder folder(out, scenario.name);
+    if (chosen_.backend && !std::exchange(warned_, true)) {
+      if (!chosen_.reason.empty()) tell(chosen_.reason);
+      warn_of_sharing(request_, *chosen_.backend);
+    }
     scenarios::Progress silent;
     StderrProgress shown;
-    return sweep.run(folder, arguments.brief ? silent : shown);
-  }();
+    return {sweep.run(folder, arguments_.brief ? silent : shown), folder.path()};
+  }
 
-  emit(invocation,
-       (arguments.brief ? reports::to_brief_text(report)
-                        : reports::to_summary_text(report, colours_for(invocation))) +
-           closing_lines(scenario, arguments, folder),
-       reports::to_json_text(report));
-  if (report.interrupted) return stop_exit_status();
-  return report.failures.empty() ? exit_done : exit_failed;
-}
+  const Invocation& invocation_;
+  const RunArguments& arguments_;
+  scenarios::Request request_;
+  int64_t repeats_;
+  std::filesystem::path out_;
+  scenarios::ChosenBackend chosen_;  // Empty for sim, whose machine is each scenario's own.
+  bool probe_ = true;
+  bool warned_ = false;
+};
 
 }  // namespace
 
 int run_command(const Invocation& invocation, const RunArguments& arguments) try {
+  if (arguments.scenario == "all") return Runner(invocation, arguments).run_all();
   const scenarios::Scenario scenario = scenarios::load_scenario(arguments.scenario);
-  scenarios::Request request = request_of(arguments);
-  if (arguments.backend == "sim") {
-    scenarios::Simulator simulator(scenario, {arguments.hardware, arguments.anchor}, &catch_stop_signals());
-    return sweep_on(simulator, scenario, request, invocation, arguments, arguments.out,
-                    probe_wanted(arguments, Source::sim), [] {});
-  }
-  const std::optional<engine::cuda::Membership> member = scenarios::membership_from_launcher(arguments.out);
-  if (member && request.devices.empty()) request.devices = {member->world_size};
-  const std::filesystem::path out =
-      member ? arguments.out / fmt::format("rank-{}", member->rank) : arguments.out;
-  const scenarios::ChosenBackend chosen =
-      scenarios::choose_backend(arguments.backend, {member, [](const std::string& text) { tell(text); }});
-  if (!arguments.hardware.empty() || arguments.anchor)
-    throw InputError("--hardware and --anchor describe a simulated machine; add --backend sim");
-  const bool probe = probe_wanted(arguments, chosen.backend->source());
-  return sweep_on(*chosen.backend, scenario, request, invocation, arguments, out, probe, [&] {
-    if (!chosen.reason.empty()) tell(chosen.reason);
-    warn_of_sharing(request, *chosen.backend);
-  });
+  return Runner(invocation, arguments).run_one(scenario);
 } catch (const Interrupted&) {
   return stop_exit_status();
 }

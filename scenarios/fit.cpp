@@ -23,7 +23,7 @@ std::optional<std::string> shortfall_of(const Settings& settings, int devices,
   double other = data_bytes(settings, job) +
                  engine::trace_bytes(plan, settings.whole("warmup_steps") + settings.whole("steps"));
   // The trained parameters pass through the host on their way to the evaluation.
-  if (settings.flag("evaluate")) other += static_cast<double>(job.model.parameter_count()) * sizeof(float);
+  if (evaluates(settings)) other += static_cast<double>(job.model.parameter_count()) * sizeof(float);
   return engine::find_shortfall(plan, budget, other);
 }
 

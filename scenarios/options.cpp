@@ -147,7 +147,18 @@ const std::vector<Option>& all_options() {
       choice_option("precision", {"fp32", "tf32"}, "fp32", "of convolutions and matrix products, on cuda"),
       {"graph", false, "issue each device's step as one CUDA graph"},
       {"collective_timeout", 60.0, "seconds until a collective on cuda counts as stuck", 0.01, 1e6},
+      {"epochs", 0.0, "epochs of the whole training; 0 states none", 0, 1e9},
+      {"divide_epochs", false, "divide the epochs by the device count"},
+      whole_option("iterations", 0, 0, 1e12, "updates of the whole training, instead"),
+      whole_option("epoch_samples", 0, 0, 1e12, "samples in an epoch; 0 is the size of the data"),
+      whole_option("steps_per_epoch", 0, 0, 1e12, "makes an epoch this many steps, not a pass"),
+      {"train_to_end", false, "run the whole training, in place of `steps`"},
       {"evaluate", false, "measure accuracy on the test split afterwards"},
+      whole_option("evaluations", 0, 0, 1000, "points of a learning curve on the test split; 0 is none"),
+      whole_option("test_samples", 0, 0, 1e9, "samples that each point is measured on; 0 is all"),
+      whole_option("seeds", 1, 1, 100, "curves to train, from `seed` up"),
+      {"target", 0.0, "the accuracy or mean IoU whose time is reported; 0 is none", 0, 1},
+      {"check_parameters", false, "compare the first update with one device's"},
       whole_option("seed", 1, 0, 1e15, "of the weights, the data and its order"),
   };
   return options;

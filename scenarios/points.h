@@ -15,6 +15,7 @@ struct Request {
   std::vector<int> devices;  // Empty for the scenario's own.
   Axes options;
   std::vector<std::string> fixes;  // Names, or "all".
+  bool first_fix = false;          // With none named, each variant gets the first that applies to it.
 };
 
 /// What the sweep may assume of a back end.
@@ -30,6 +31,10 @@ bool sets(const Axes& axes, std::string_view option);
 struct Point {
   Settings settings;
   reports::SweepPoint result;
+  reports::RunFacts facts;  // Filled in by the sweep.
+
+  /// Changes a setting after the point was made, and its label with it.
+  void set(const std::string& option, const OptionValue& value);
 };
 
 /// Every combination of the axes on every device count, each followed by its fixes. Throws InputError.

@@ -9,6 +9,7 @@
 #include "scenarios/catalog.h"
 #include "support/error.h"
 #include "support/json_object.h"
+#include "support/suggest.h"
 #include "support/text.h"
 
 namespace scalescope::scenarios {
@@ -39,11 +40,20 @@ auto located(const JsonObject& owner, const Parse& parse) {
   }
 }
 
-int64_t read_count(const JsonObject& owner, const std::string& field, double most) {
+int64_t read_count(const JsonObject& owner, const std::string& field, double most, double least = 1) {
   if (!owner.has(field)) return 1;
   const std::vector<std::string> words = as_words(owner, field);
   if (words.size() != 1) owner.fail_field(field, "one number");
-  return located(owner, [&] { return parse_whole(field, words[0], 1, most); });
+  return located(owner, [&] { return parse_whole(field, words[0], least, most); });
+}
+
+Measure measure_of(std::string_view unit) {
+  if (unit == "images/s" || unit == "samples/s") return Measure::samples_per_s;
+  if (unit == "ms/step") return Measure::step_ms;
+  if (unit == "ms/step loading") return Measure::loading_ms;
+  if (unit == "s/epoch") return Measure::epoch_s;
+  if (unit == "MB") return Measure::memory_mb;
+  return unit == "% busy" ? Measure::busy_percent : Measure::none;
 }
 
 class ScenarioReader {
@@ -55,7 +65,7 @@ class ScenarioReader {
       file_.fail(fmt::format("it is of a newer format; this release reads format {}", scenario_format));
     }
     file_.allow_only({"format", "name", "description", "devices", "options", "gpu_options", "extra_runs",
-                      "fixes", "reported", "hardware"});
+                      "fixes", "reported", "hardware", "variants", "share_devices", "cpu_note"});
     Scenario scenario{file_.text("name", path_.stem().native()),
                       file_.text("description", ""),
                       {1, 2},
@@ -70,14 +80,21 @@ class ScenarioReader {
       scenario.extra_runs.push_back(
           {static_cast<int>(read_count(run, "devices", max_devices)), read_single_values(run)});
     }
-    for (const JsonObject& fix :
-         entries("fixes", {"name", "description", "price", "options", "batch_factor"})) {
-      scenario.fixes.push_back(read_fix(fix, scenario.fixes));
+    scenario.share_devices = file_.flag("share_devices", false);
+    scenario.cpu_note = file_.text("cpu_note", "");
+    for (const JsonObject& variant : entries("variants", {"name", "options", "hold", "batch_factor"})) {
+      const std::string name = variant.text("name");
+      if (name.empty() || std::ranges::count(scenario.variants, name, &Variant::name) > 0)
+        variant.fail_field("name", "a word that no other variant has");
+      scenario.variants.push_back({name, read_change(variant)});
     }
-    for (const JsonObject& figure : entries("reported", {"label", "devices", "value", "unit", "machine"})) {
-      scenario.reported.push_back({figure.text("label"),
-                                   static_cast<int32_t>(read_count(figure, "devices", 1e6)),
-                                   figure.number("value"), figure.text("unit"), figure.text("machine", "")});
+    for (const JsonObject& fix : entries("fixes", {"name", "description", "price", "options", "batch_factor",
+                                                   "hold", "one_device", "needs_gpu", "variant"})) {
+      scenario.fixes.push_back(read_fix(fix, scenario));
+    }
+    for (const JsonObject& figure :
+         entries("reported", {"label", "devices", "value", "unit", "machine", "options", "fit", "device"})) {
+      scenario.reported.push_back(read_figure(figure, scenario.reported));
     }
     return scenario;
   }
@@ -92,17 +109,59 @@ class ScenarioReader {
     return objects;
   }
 
-  ScenarioFix read_fix(const JsonObject& fix, const std::vector<ScenarioFix>& earlier) const {
+  ScenarioFix read_fix(const JsonObject& fix, const Scenario& scenario) const {
     const std::string name = fix.text("name");
     if (name.empty() || name == "all" || name.find(',') != std::string::npos) {
       fix.fail_field("name", "a word without commas, other than \"all\"");
     }
-    if (std::ranges::any_of(earlier, [&](const ScenarioFix& other) { return other.label.name == name; })) {
+    if (std::ranges::any_of(scenario.fixes,
+                            [&](const ScenarioFix& other) { return other.label.name == name; })) {
       fix.fail(fmt::format("the name {} is taken", quote(name)));
     }
+    const std::string variant = fix.text("variant", "");
+    if (!variant.empty() && std::ranges::count(scenario.variants, variant, &Variant::name) == 0)
+      fix.fail_field("variant", "the name of one of the scenario's variants");
     return {{name, fix.text("description", ""), fix.text("price", "")},
-            read_single_values(fix),
-            read_count(fix, "batch_factor", 1e4)};
+            read_change(fix),
+            fix.flag("one_device", false),
+            fix.flag("needs_gpu", false),
+            variant};
+  }
+
+  Change read_change(const JsonObject& owner) const {
+    const std::string hold = owner.text("hold", "");
+    if (!hold.empty() && !is_batch_option(hold)) owner.fail_field("hold", "global_batch or batch_per_device");
+    return {read_single_values(owner), hold, read_count(owner, "batch_factor", 1e4)};
+  }
+
+  ReportedFigure read_figure(const JsonObject& entry, const std::vector<ReportedFigure>& earlier) const {
+    const int64_t devices = read_count(entry, "devices", 1e6, entry.has("options") ? 1 : 0);
+    ReportedFigure figure{.reported = {entry.text("label"), static_cast<int32_t>(devices),
+                                       entry.number("value"), entry.text("unit"), entry.text("machine", "")},
+                          .options = read_single_values(entry)};
+    // Only a figure that says which job it is of can be simulated.
+    if (entry.has("options")) figure.measure = measure_of(figure.reported.unit);
+    if (entry.has("device"))
+      figure.device = static_cast<int>(read_count(entry, "device", static_cast<double>(devices - 1), 0));
+    const std::vector<std::string> fits{"none", "kernels", "epoch", "profile"};
+    const auto fit = std::ranges::find(fits, to_lower(entry.text("fit", "none")));
+    if (fit == fits.end()) entry.fail(unknown_choice("fit", entry.text("fit"), fits));
+    figure.fit = static_cast<Fit>(fit - fits.begin());
+    if (figure.fit == Fit::kernels || figure.fit == Fit::epoch) check_fit(entry, figure, earlier);
+    return figure;
+  }
+
+  static void check_fit(const JsonObject& entry, const ReportedFigure& figure,
+                        const std::vector<ReportedFigure>& earlier) {
+    if (figure.reported.devices != 1 || figure.reported.value <= 0)
+      entry.fail("only a figure of one device that is above 0 can be fitted");
+    if (std::ranges::count(earlier, figure.fit, &ReportedFigure::fit) > 0)
+      entry.fail("an earlier figure already has this fit");
+    if (figure.fit == Fit::epoch && figure.measure != Measure::epoch_s)
+      entry.fail("fitting the epoch needs \"options\" and the unit s/epoch");
+    if (figure.fit == Fit::kernels && figure.measure != Measure::step_ms &&
+        figure.measure != Measure::samples_per_s)
+      entry.fail("fitting the kernels needs \"options\" and the unit ms/step, images/s or samples/s");
   }
 
   Axes read_single_values(const JsonObject& owner) const {

@@ -8,10 +8,11 @@
 #include <optional>
 #include <utility>
 
-#include "engine/checker/checker.h"
+#include "engine/planner/planner.h"
 #include "reports/writers/json.h"
 #include "scenarios/answer.h"
 #include "scenarios/fit.h"
+#include "scenarios/schedule.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -22,6 +23,31 @@ namespace {
 
 int64_t all_steps(const Settings& settings) {
   return settings.whole("warmup_steps") + settings.whole("steps");
+}
+
+/// The warm-up steps count towards the schedule, since they train too.
+void stretch_to_schedule(Point& point, const engine::Job& job) {
+  const int64_t updates = scheduled_updates(point.facts.schedule, job);
+  point.set("warmup_steps", std::min(point.settings.whole("warmup_steps"), updates - 1));
+  point.set("steps", updates - point.settings.whole("warmup_steps"));
+}
+
+/// The lead run is the only one whose figures the summary prints, so each speaks for the whole sweep.
+void note_parameter_differences(std::vector<reports::SweepPoint>& results) {
+  std::optional<double> largest;
+  for (const reports::SweepPoint& result : results) {
+    for (const auto& [name, value] : result.label.quality) {
+      if (name == parameter_difference && (!largest || std::isnan(value) || value > *largest))
+        largest = value;
+    }
+  }
+  if (!largest) return;
+  for (reports::SweepPoint& result : results) {
+    result.label.notes.push_back(
+        fmt::format("After one step, no run's parameters differ by more than {:.1e} from one device's on the "
+                    "whole batch.",
+                    *largest));
+  }
 }
 
 engine::SessionOptions session_options(const Settings& settings, const SweepOptions& sweep) {
@@ -56,18 +82,28 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, const Capacity& c
       points_(expand_points(scenario, request, capacity)),
       outcomes_(points_.size()) {
   options_.heading.title = scenario.name;
-  options_.heading.reported = scenario.reported;
+  if (options_.heading.reported.empty()) {
+    for (const ReportedFigure& figure : scenario.reported)
+      options_.heading.reported.push_back(figure.reported);
+  }
+  if (capacity.gpu || scenario.cpu_note.empty()) return;
+  for (Point& point : points_) point.result.label.notes.push_back(scenario.cpu_note);
 }
 
 Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& backend, SweepOptions options)
     : Sweep(scenario, request, capacity_of(backend), std::move(options)) {
   backend_ = &backend;
   const std::vector<engine::DeviceSpec> devices = backend.devices();
-  prepare_each(points_, [&](const Point& point) {
+  prepare_each(points_, [&](Point& point) {
     if (point.result.devices > max_real_devices)
       throw InputError(fmt::format("only --backend sim runs on more than {} devices", max_real_devices));
     const engine::Job job = make_job(point.settings, point.result.devices);
+    if (point.settings.whole("evaluations") == 0 &&
+        (point.settings.whole("seeds") > 1 || point.settings.real("target") > 0))
+      throw InputError("seeds and target are about learning curves; set evaluations too");
     data_.prepare(point.settings, job);
+    point.facts = facts_of(point.settings, job, data_.training_samples(point.settings, job));
+    if (point.settings.flag("train_to_end")) stretch_to_schedule(point, job);
     require_fit(point.settings, point.result.devices, {engine::available_host_bytes(), devices});
     backend.check(engine::plan_job(job).plan, session_options(point.settings, options_));
   });
@@ -77,8 +113,14 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, Simulator& simula
     : Sweep(scenario, request, simulator.capacity(), std::move(options)) {
   simulator_ = &simulator;
   prepare_each(points_, [&](Point& point) {
-    engine::refuse_cuda_options(session_options(point.settings, options_));
+    engine::refuse_cuda_options({.precision = point.settings.choice<engine::Precision>("precision")});
     simulator.prepare(point, sets(request.options, "steps"));
+    point.facts = facts_of(point.settings, make_job(point.settings, point.result.devices),
+                           point.settings.whole("dataset_size"));
+    if (point.settings.whole("evaluations") > 0 || point.settings.flag("check_parameters")) {
+      point.result.label.notes.emplace_back(
+          "A simulation does no arithmetic: what the model learns needs --backend cpu or cuda.");
+    }
   });
 }
 
@@ -94,7 +136,7 @@ reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
       if (options_.stop != nullptr && *options_.stop) throw Interrupted();
       if (!point.result.error.empty()) continue;
       progress.begin_run(number + 1, count * options_.repeats, point.result.label.name,
-                         all_steps(point.settings));
+                         all_steps(point.settings) * point.settings.whole("seeds"));
       run_point(index, repeat, folder, progress);
       write_report(folder);
     }
@@ -117,8 +159,8 @@ void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, 
   try {
     trace = simulator_ != nullptr
                 ? simulator_->run(points_[index])
-                : train(points_[index], folder.path() / "summaries" / stem, progress, outcome);
-    digest = reports::digest_trace(*trace, {.devices = result.devices});
+                : train_point(points_[index], folder.path() / "summaries" / stem, progress, outcome);
+    digest = reports::digest_trace(*trace, points_[index].facts);
   } catch (const Interrupted&) {
     throw;
   } catch (const std::exception& error) {
@@ -132,36 +174,11 @@ void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, 
   outcomes_[index].push_back(std::move(outcome));
 }
 
-Trace Sweep::train(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
-                   Outcome& outcome) {
-  const Settings& settings = point.settings;
-  const engine::Job job = make_job(settings, point.result.devices);
-  const engine::PlannedJob planned = engine::plan_job(job);
-  if (const auto violation = engine::check_plan(planned.plan)) {
-    throw RunError("the plan is unsafe, which is a bug in scalescope: " + violation->message);
-  }
-  Trace trace;
-  std::vector<float> state;
-  {
-    const auto data = data_.get(settings, job, engine::Split::train);
-    engine::SessionOptions session = session_options(settings, options_);
-    session.on_step = [&] { progress.step(); };
-    engine::Trainer trainer(job, planned, *data, *backend_, std::move(session), summary_folder);
-    trainer.run(settings.whole("warmup_steps"), SliceKind::warmup_step);
-    trainer.run(settings.whole("steps"));
-    const engine::Quality last = trainer.last_step();
-    outcome.quality = {{"last_batch_loss", last.loss}, {"last_batch_accuracy", last.accuracy}};
-    if (!planned.readouts.penalties.empty()) outcome.quality.emplace_back("l2_term", last.penalty);
-    if (settings.flag("evaluate")) state = trainer.state();
-    trace = trainer.finish();
-  }  // The evaluation needs the trainer's memory.
-  if (settings.flag("evaluate")) {
-    const auto data = data_.get(settings, job, engine::Split::test);
-    const engine::Quality test = engine::evaluate(job, state, *data, *backend_, options_.stop);
-    outcome.quality.insert(outcome.quality.end(),
-                           {{"test_loss", test.loss}, {"test_accuracy", test.accuracy}});
-  }
-  return trace;
+Trace Sweep::train_point(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
+                         Outcome& outcome) {
+  TrainingSite site{*backend_, data_, session_options(point.settings, options_), summary_folder};
+  site.session.on_step = [&] { progress.step(); };
+  return train(point.settings, point.result.devices, site, outcome.quality);
 }
 
 /// The number keeps apart points whose names differ only in what a file name drops.
@@ -177,12 +194,14 @@ reports::Report Sweep::write_report(const ResultFolder& folder) const {
     if (result.repeats.empty()) continue;
     const Outcome& outcome = outcomes_[index][reports::representative(result.repeats)];
     result.label.trace_file = outcome.trace_file;
-    result.label.quality = outcome.quality;
-    if (std::ranges::any_of(outcome.quality,
+    result.label.quality = outcome.quality.figures;
+    result.learning = outcome.quality.learning;
+    if (std::ranges::any_of(outcome.quality.figures,
                             [](const auto& figure) { return !std::isfinite(figure.second); })) {
       result.label.notes.emplace_back("Training diverged: the loss is not finite. Lower the rate.");
     }
   }
+  note_parameter_differences(results);
   reports::Report report = reports::explain_sweep(results);
   report.version = options_.heading.version;
   report.command = options_.heading.command;

@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/training/trainer.h"
 #include "scenarios/points.h"
 #include "scenarios/result_folder.h"
 #include "scenarios/simulator.h"
-#include "scenarios/workload.h"
+#include "scenarios/training.h"
 
 namespace scalescope::scenarios {
 
@@ -27,7 +26,7 @@ class Progress {
 struct SweepOptions {
   int64_t repeats = 1;
   const std::atomic<bool>* stop = nullptr;
-  reports::Report heading;  // Its version and command go into the report.
+  reports::Report heading;  // Its version, command and any reported figures go into the report.
   bool probe = true;
 };
 
@@ -48,14 +47,14 @@ class Sweep {
   /// What one repeat of a point leaves besides its digest.
   struct Outcome {
     std::string trace_file;
-    std::vector<std::pair<std::string, double>> quality;
+    TrainingQuality quality;
   };
 
   Sweep(const Scenario& scenario, const Request& request, const Capacity& capacity, SweepOptions options);
 
   void run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress);
-  Trace train(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
-              Outcome& outcome);
+  Trace train_point(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
+                    Outcome& outcome);
   std::string file_stem(size_t index, int64_t repeat) const;
   reports::Report write_report(const ResultFolder& folder) const;
   void keep_representative_traces(const ResultFolder& folder) const;

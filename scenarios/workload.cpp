@@ -118,10 +118,14 @@ engine::Job make_job(const Settings& settings, int devices) {
   };
 }
 
+bool evaluates(const Settings& settings) {
+  return settings.flag("evaluate") || settings.whole("evaluations") > 0;
+}
+
 double data_bytes(const Settings& settings, const engine::Job& job) {
   if (!is_synthetic(settings)) return 0;
   return static_cast<double>(engine::synthetic_sample_bytes(job.model)) *
-             static_cast<double>(synthetic_samples(settings, job)) * (settings.flag("evaluate") ? 2 : 1) +
+             static_cast<double>(synthetic_samples(settings, job)) * (evaluates(settings) ? 2 : 1) +
          static_cast<double>(engine::stored_bytes_per_sample(job)) *
              static_cast<double>(synthetic_samples(settings, job));
 }
@@ -135,7 +139,12 @@ void DataStore::prepare(const Settings& settings, const engine::Job& job) {
         fmt::format("the stored images take up to {} and {} is free; lower source_size or uneven_factor",
                     format_bytes(stored), format_bytes(available)));
   }
-  if (settings.flag("evaluate")) get(settings, job, engine::Split::test);
+  if (evaluates(settings)) get(settings, job, engine::Split::test);
+}
+
+int64_t DataStore::training_samples(const Settings& settings, const engine::Job& job) {
+  return is_synthetic(settings) ? synthetic_samples(settings, job)
+                                : get(settings, job, engine::Split::train)->size();
 }
 
 std::shared_ptr<const engine::Dataset> DataStore::get(const Settings& settings, const engine::Job& job,

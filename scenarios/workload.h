@@ -16,6 +16,9 @@ engine::Model load_model(const std::string& name_or_path, const engine::Variable
 /// Throws InputError for a bad model.
 engine::Job make_job(const Settings& settings, int devices);
 
+/// Whether the job needs its test split.
+bool evaluates(const Settings& settings);
+
 /// The memory that a job's synthetic data takes, test split included.
 double data_bytes(const Settings& settings, const engine::Job& job);
 
@@ -24,6 +27,7 @@ class DataStore {
  public:
   /// Reads and checks whatever files the job will need. Throws InputError.
   void prepare(const Settings& settings, const engine::Job& job);
+  int64_t training_samples(const Settings& settings, const engine::Job& job);
   std::shared_ptr<const engine::Dataset> get(const Settings& settings, const engine::Job& job,
                                              engine::Split split);
 

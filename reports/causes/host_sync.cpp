@@ -23,7 +23,8 @@ int64_t take_drain(Charge& charge, const BlockingCall& blocking, int64_t until_n
   for (size_t index = ledger.segment_at(trace.end_ns(blocking.work));
        index < ledger.segments.size() && ledger.segments[index].start_ns < until_ns && lead_ns > 0; ++index) {
     const Segment& gap = ledger.segments[index];
-    if (gap.state != DeviceState::unissued) continue;
+    // A launch into an empty queue leaves the device idle until the work starts, too.
+    if (!gap.idle() || (gap.state == DeviceState::queued && gap.bucket != Bucket::launch)) continue;
     if (gap.bucket == Bucket::launch || gap.bucket == Bucket::host) {
       taken_ns += charge.take(device, index, lead_ns, idle);
     }

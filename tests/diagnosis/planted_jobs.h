@@ -1,0 +1,45 @@
+#pragma once
+
+// Seeded jobs with known faults. What a fault costs comes from simulating the job with and without it, so the
+// truth owes nothing to the analysis.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/report.h"
+#include "scenarios/options.h"
+#include "trace/hardware.h"
+#include "trace/trace.h"
+
+namespace scalescope::test {
+
+struct SimulatedJob {
+  scenarios::Settings settings;
+  Hardware hardware;
+  int devices = 1;
+};
+
+struct PlantedFault {
+  reports::Cause cause = reports::Cause::unused_device;
+  std::string how;
+  std::vector<size_t> culprits;  // Empty for a fault of the whole job, which must then blame every device.
+  double cost = 0;               // The share of the healthy job's throughput that it alone takes.
+};
+
+struct PlantedJob {
+  SimulatedJob job;
+  SimulatedJob healthy;              // The same without its faults.
+  std::vector<PlantedFault> faults;  // None, one or two; the costlier first.
+
+  std::string describe() const;
+};
+
+/// Of each eight jobs in a row, two are healthy, five have one fault and one has two. The faults take turns.
+PlantedJob plant_job(uint64_t seed, size_t index);
+
+Trace simulate_job(const SimulatedJob& job);
+
+}  // namespace scalescope::test
