@@ -63,6 +63,14 @@ struct ExplainArguments {
   int32_t devices = 0;  // 0 where not given, like the batches.
   int64_t batch = 0;
   int64_t baseline_batch = 0;
+  int64_t dataset_size = 0;
+  double epochs = 0;
+  int64_t steps_per_epoch = 0;
+  int64_t iterations = 0;
+  double baseline_epochs = 0;
+  int64_t baseline_steps_per_epoch = 0;
+  int64_t baseline_iterations = 0;
+  double table_mb = 0;
   std::vector<std::string> what_if;
   std::vector<std::string> hardware;  // For a projection: a profile, and any "figure=value".
   double gradient_mb = 0;

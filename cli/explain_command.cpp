@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -11,11 +12,22 @@
 #include "probes/import/import.h"
 #include "reports/counters/counters.h"
 #include "reports/explain.h"
+#include "reports/schedule.h"
 #include "reports/writers/json.h"
 #include "reports/writers/summary.h"
+#include "support/error.h"
 
 namespace scalescope::cli {
 namespace {
+
+reports::RunFacts facts_from(const ExplainArguments& arguments) {
+  if (std::isnan(arguments.table_mb)) throw InputError("--table-mb must be a number");
+  return {
+      .devices = arguments.devices,
+      .global_batch = arguments.batch,
+      .schedule = {arguments.dataset_size, arguments.epochs, arguments.steps_per_epoch, arguments.iterations},
+      .table_bytes = std::llround(arguments.table_mb * 1e6)};
+}
 
 void refuse_questions_about_steps(const ExplainArguments& arguments) {
   if (arguments.what_if.empty() && arguments.baseline.empty()) return;
@@ -31,13 +43,17 @@ int explain_paths(const Invocation& invocation, const ExplainArguments& argument
   std::optional<Trace> trace = import_trace(arguments.paths);
   if (reports::has_only_counters(*trace)) refuse_questions_about_steps(arguments);
   reports::Recording recording{label_for(arguments.paths),
-                               reports::digest_trace(*trace, {arguments.devices, arguments.batch})};
+                               reports::digest_trace(*trace, facts_from(arguments))};
   if (what_if.empty()) trace.reset();  // The baseline may need the memory.
   const std::string title = recording.label.name;
   std::optional<reports::Recording> baseline;
   if (!arguments.baseline.empty()) {
     baseline = read_recording(arguments.baseline, {.global_batch = arguments.baseline_batch});
     if (baseline->label.name == title) baseline->label.name += " (baseline)";
+    reports::apply_baseline_schedule({.epochs = arguments.baseline_epochs,
+                                      .steps_per_epoch = arguments.baseline_steps_per_epoch,
+                                      .iterations = arguments.baseline_iterations},
+                                     recording.digest.run, baseline->digest.run);
   }
 
   reports::Report report = reports::explain(std::move(recording), std::move(baseline));

@@ -166,7 +166,32 @@ class Program {
     add_count("--batch", explain_.batch, 2'000'000'000, "The global batch");
     add_count("--baseline-batch", explain_.baseline_batch, 2'000'000'000, "The baseline's global batch")
         ->needs(baseline);
+    add_schedule(command, baseline);
     add_what_if(command);
+  }
+
+  void add_schedule(CLI::App& command, CLI::Option* baseline) {
+    const auto add_whole = [&](const std::string& name, int64_t& into, const std::string& help) {
+      return command.add_option(name, into, help)
+          ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000'000}).description(""))
+          ->type_name("N");
+    };
+    const auto add_real = [&](const std::string& name, double& into, const std::string& help) {
+      return command.add_option(name, into, help)
+          ->check(CLI::Range(0.001, 1e9).description(""))
+          ->type_name("N");
+    };
+    add_whole("--dataset-size", explain_.dataset_size, "The samples in the training set");
+    add_real("--epochs", explain_.epochs, "The length of the whole training");
+    add_whole("--iterations", explain_.iterations, "The same in steps");
+    add_whole("--steps-per-epoch", explain_.steps_per_epoch,
+              "The steps of an epoch; by default, one pass over the set");
+    add_real("--baseline-epochs", explain_.baseline_epochs, "The baseline's, if they differ")
+        ->needs(baseline);
+    add_whole("--baseline-iterations", explain_.baseline_iterations, "Likewise")->needs(baseline);
+    add_whole("--baseline-steps-per-epoch", explain_.baseline_steps_per_epoch, "Likewise")->needs(baseline);
+    add_real("--table-mb", explain_.table_mb, "Embedding tables on the host, with their optimizer state")
+        ->type_name("MB");
   }
 
   void add_what_if(CLI::App& command) {
