@@ -89,7 +89,7 @@ void number_gpus(Readings& readings) {
   }
   const bool certain = gpus == 1;
   if (gpus == 0) {
-    runs = {rows.size()};
+    runs.assign(1, rows.size());
     gpus = period_of(rows);
     if (gpus == 1 && !timed && rows.size() <= most_rows_of_one_query) gpus = rows.size();
   }
