@@ -14,8 +14,10 @@ namespace {
 /// An external id is a label above the caller's correlation.
 constexpr int label_shift = 32;
 
-using BoundTracks =
-    std::map<std::pair<int32_t, uint32_t>, TrackId>;  // By GPU and CUPTI's number of the stream.
+struct BoundTracks {
+  std::map<std::pair<int32_t, uint32_t>, TrackId> by_stream;  // By GPU and CUPTI's number of the stream.
+  std::map<TrackId, int> devices;
+};
 
 /// Turns work, in the order in which it began, into slices.
 class Labeller {
@@ -29,8 +31,8 @@ class Labeller {
       const Label& node = label.collectives[graph_collectives_[external_id]++ % label.collectives.size()];
       return append(work, external_id, node, node.stream);
     }
-    const auto bound = tracks_.find({work.device, work.stream.stream});
-    const TrackId track = bound == tracks_.end() ? label.stream : bound->second;
+    const auto bound = tracks_.by_stream.find({work.device, work.stream.stream});
+    const TrackId track = bound == tracks_.by_stream.end() ? label.stream : bound->second;
     if (describes(label, work)) {
       const auto [whole, first] = wholes_.try_emplace({external_id, track}, slices_.size());
       if (!first) {
@@ -52,9 +54,14 @@ class Labeller {
            (label.collective || work.kind == SliceKind::collective || work.kind == SliceKind::copy);
   }
 
+  int device_of(TrackId track) const {
+    const auto bound = tracks_.devices.find(track);
+    return bound == tracks_.devices.end() ? -1 : bound->second;
+  }
+
   void append(const Work& work, uint64_t external_id, const Label& label, TrackId track) {
     SliceDetail detail = describes(label, work) ? *label.detail : work.detail;
-    if (label.collective && detail.sequence < 0) detail.sequence = sequences_[track]++;
+    if (label.collective && detail.sequence < 0) detail.sequence = sequences_[device_of(track)]++;
     slices_.emplace_back(SliceRecord{.track = track,
                                      .kind = label.collective ? SliceKind::collective : work.kind,
                                      .name = trace_.intern(label.name.empty() ? work.name : label.name),
@@ -71,7 +78,7 @@ class Labeller {
   std::vector<std::pair<SliceRecord, SliceDetail>> slices_;
   std::map<std::pair<uint64_t, TrackId>, size_t> wholes_;   // Into slices_.
   std::unordered_map<uint64_t, size_t> graph_collectives_;  // How many each launch has had so far.
-  std::unordered_map<TrackId, int64_t> sequences_;
+  std::unordered_map<int, int64_t> sequences_;              // By device.
 };
 
 }  // namespace
@@ -89,11 +96,12 @@ Probe::Probe() : state_(std::make_unique<State>()) {
 
 Probe::~Probe() = default;
 
-void Probe::bind_stream(int gpu, void* stream, TrackId track) {
+void Probe::bind_stream(int gpu, void* stream, TrackId track, int device) {
   const Library& library = state_->session.library();
   uint32_t id = 0;
   library.check(library.get_stream_id(nullptr, static_cast<CUstream>(stream), 0, &id), "cuptiGetStreamIdEx");
-  state_->tracks[{gpu, id}] = track;
+  state_->tracks.by_stream[{gpu, id}] = track;
+  state_->tracks.devices[track] = device;
 }
 
 LabelId Probe::add_label(Label label) {

@@ -21,7 +21,7 @@ struct Label {
   /// that it describes on one track become one slice, like the halves of a copy that goes through the host.
   std::optional<SliceDetail> detail;
   /// All its work is a collective, with `detail`, even if no NCCL kernel does it. Collectives that a label
-  /// describes are numbered in their order on each track.
+  /// describes are numbered in the order in which they ran on each device, over all its streams.
   bool collective = false;
   /// For a graph: the labels of its NCCL kernels, in order.
   std::vector<Label> collectives;
@@ -41,8 +41,9 @@ class Probe {
   Probe& operator=(const Probe&) = delete;
 
   /// Work on this cudaStream_t of the GPU with this ordinal goes to `track`, whatever its label says. That
-  /// tells apart the members of a grouped collective. Throws Unavailable.
-  void bind_stream(int gpu, void* stream, TrackId track);
+  /// tells apart the members of a grouped collective. `device` is the caller's, of which several may share a
+  /// GPU. Throws Unavailable.
+  void bind_stream(int gpu, void* stream, TrackId track, int device);
   LabelId add_label(Label label);
 
   /// The device work that this thread issues meanwhile gets the label and the caller's own correlation.

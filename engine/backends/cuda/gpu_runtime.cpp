@@ -42,7 +42,7 @@ Lanes GpuRuntime::make_lanes() const {
     const int device = plan_.streams[id].device;
     lanes[id] = std::make_unique<Lane>(placement_.gpu_of(device), id != first_stream_of(plan_, device),
                                        context_.options.precision == Precision::tf32);
-    if (probe_) probe_->bind_stream(lanes[id]->gpu().ordinal, lanes[id]->stream(), track_of(id));
+    if (probe_) probe_->bind_stream(lanes[id]->gpu().ordinal, lanes[id]->stream(), track_of(id), device);
   }
   return lanes;
 }

@@ -74,7 +74,7 @@ TEST_F(ProbeTest, AttributesWorkOfSeveralThreadsOnOneGpu) {
 TEST_F(ProbeTest, TellsTheMembersOfAGroupApartByTheirStreams) {
   Probe probe;
   standin::NumberedStream second{12};
-  probe.bind_stream(1, &second, 1);
+  probe.bind_stream(1, &second, 1, 1);
   const SliceDetail message{.bytes = 4096, .group = builder.intern("all"), .group_size = 2};
   {
     const Probe::Attribution attribution(&probe, probe.add_label({.stream = 0, .detail = message}), 3);
