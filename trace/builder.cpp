@@ -20,6 +20,9 @@
 namespace scalescope {
 namespace {
 
+/// Far more than anyone reads. It bounds what a file that brings its own notes can cost.
+constexpr size_t max_notes = 1000;
+
 /// In the order of a finished trace's tracks.
 using TrackKey = std::tuple<int32_t, TrackKind, int32_t, int64_t>;
 
@@ -222,7 +225,9 @@ void TraceBuilder::note(Defect defect, int64_t count) {
 }
 
 void TraceBuilder::remark(std::string sentence) {
-  state_->trace.notes_.push_back(std::move(sentence));
+  std::vector<std::string>& notes = state_->trace.notes_;
+  if (notes.size() < max_notes && std::ranges::count(notes, sentence) == 0)
+    notes.push_back(std::move(sentence));
 }
 
 void TraceBuilder::recount(Defect defect, int64_t count) {
@@ -270,9 +275,7 @@ void TraceBuilder::merge(TraceBuilder&& other) {
   for (const auto& [key, device] : from->devices) add_device(device);
   for (size_t defect = 0; defect < defect_count; ++defect)
     note(static_cast<Defect>(defect), added.defects()[defect]);
-  for (const std::string& sentence : added.notes()) {
-    if (std::ranges::count(state_->trace.notes_, sentence) == 0) remark(sentence);
-  }
+  for (const std::string& sentence : added.notes()) remark(sentence);
 
   std::vector<NameId> name_ids;
   for (const std::string& name : added.names()) name_ids.push_back(intern(name));

@@ -132,11 +132,18 @@ class ExportReader {
     for (size_t defect = 0; defect < defect_count; ++defect)
       records_.note(static_cast<Defect>(defect),
                     optional_whole<int32_t>(defects, defect_infos[defect].name, 0));
+    if (simdjson::ondemand::array notes; description["notes"].get(notes) == simdjson::SUCCESS) {
+      for (const std::string_view sentence : notes) records_.remark(std::string(sentence));
+    }
   }
 
   void read_hardware(Object& description) {
-    for (Object rank : description["ranks"])
-      records_.add_rank({.rank = rank_or_device(rank, "rank"), .origin = input_.path().native()});
+    for (Object rank : description["ranks"]) {
+      records_.add_rank(
+          {.rank = rank_or_device(rank, "rank"),
+           .origin = input_.path().native(),
+           .clock_correction_ns = whole(rank, "clock_correction_ns", -max_time_ns, max_time_ns, 0)});
+    }
     for (Object device : description["devices"]) {
       records_.add_device({rank_or_device(device, "rank"), rank_or_device(device, "index"),
                            std::string(text(device, "name")),

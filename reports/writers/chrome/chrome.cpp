@@ -114,7 +114,8 @@ class ChromeWriter {
                         {"name", track.name}});
     }
     Json ranks = Json::array();
-    for (const Rank& rank : trace_.ranks()) ranks.push_back({{"rank", rank.rank}});
+    for (const Rank& rank : trace_.ranks())
+      ranks.push_back({{"rank", rank.rank}, {"clock_correction_ns", rank.clock_correction_ns}});
     Json processes = Json::array();
     for (const auto& [rank, device] : layout_.processes())
       processes.push_back({{"rank", rank}, {"device", device}});
@@ -130,6 +131,7 @@ class ChromeWriter {
             {"global_batch", global_batch > 0 ? global_batch : info.global_batch},
             {"cores", info.cores},
             {"origin_ns", origin_ns_},
+            {"notes", std::vector(trace_.notes().begin(), trace_.notes().end())},
             {"ranks", ranks},
             {"devices", devices_of(ledger_)},
             {"processes", processes},
