@@ -114,7 +114,9 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
         pool.submit(write_repeated, arguments.trace, large, size).result()
         pool.submit(write_repeated, arguments.trace, small, size // 10).result()
         for rank in (0, 1):
-            pool.submit(write_repeated, arguments.trace, ranks / f"rank{rank}.json", size // 10, rank).result()
+            pool.submit(
+                write_repeated, arguments.trace, ranks / f"rank{rank}.json", size // 10, rank
+            ).result()
     os.sync()
 
     cores = os.sched_getaffinity(0)
@@ -137,9 +139,13 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trace", type=Path, help="a PyTorch profiler file with distributedInfo, plain or gzip")
+    parser.add_argument(
+        "trace", type=Path, help="a PyTorch profiler file with distributedInfo, plain or gzip"
+    )
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/scalescope")
-    parser.add_argument("--megabytes", type=int, default=1000, help="of the large file; the small has a tenth")
+    parser.add_argument(
+        "--megabytes", type=int, default=1000, help="of the large file; the small has a tenth"
+    )
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--peer-runs", type=int, help="if fewer will do for the slow readers")
     parser.add_argument(

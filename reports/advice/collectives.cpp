@@ -23,6 +23,8 @@ constexpr double min_activation_exchanges = 4;
 constexpr double min_unsized_exchanges = 8;
 /// Where no name marks the backward pass, the forward pass is taken to be this first part of the compute.
 constexpr double forward_compute_share = 0.25;
+/// Activations are scattered as often in the forward pass as in the backward pass, which is well above this.
+constexpr double max_stray_share = 0.35;
 /// What happens in fewer steps than this is no part of the step.
 constexpr double min_per_step = 0.75;
 
@@ -187,8 +189,9 @@ std::vector<ParallelismSign> signs_in(Census census, const Terms& terms) {
   const double gathers = census.by_operation[Term::all_gather];
   const double scatters = census.by_operation[Term::reduce_scatter];
   // Sharded parameters scatter gradients. A reduce-scatter in the forward pass carries activations, or
-  // the rows of a sharded table.
-  const bool scatters_gradients = census.forward_scatters < min_per_step || terms.any(Term::sharded_module);
+  // the rows of a sharded table. With no names, the first few of the backward pass may be taken for those.
+  const bool scatters_gradients =
+      census.forward_scatters < max_stray_share * scatters || terms.any(Term::sharded_module);
   if (gathers >= min_per_step && scatters >= min_per_step && scatters_gradients) {
     signs.push_back({Parallelism::sharded, fmt::format("{} and {} a step", per_step(gathers, "all-gather"),
                                                        per_step(scatters, "reduce-scatter"))});

@@ -78,21 +78,34 @@ bool is_hub_traffic(const Ledger& ledger, const Hub& hub, const Segment& segment
          collective_kind_of(trace.name(segment.work)) == CollectiveKind::rooted;
 }
 
+/// Traffic that compute hides has no segment of its own, so this goes through the slices.
+std::vector<SliceId> hub_transfers(const Ledger& ledger, const Hub& hub) {
+  const Trace& trace = ledger.trace();
+  std::vector<SliceId> transfers;
+  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+    const SliceKind kind = trace.kind(work);
+    if (kind != SliceKind::copy && kind != SliceKind::collective) continue;
+    const Segment whole{.work = work, .bucket = kind == SliceKind::copy ? Bucket::copy : Bucket::transfer};
+    if (is_hub_traffic(ledger, hub, whole)) transfers.push_back(work);
+  }
+  return transfers;
+}
+
 struct Traffic {
-  int64_t sum_ns = 0;  // Over the devices.
+  int64_t sum_ns = 0;  // Not hidden, over the devices.
   Tally running;       // When any of them has some.
 };
 
 Traffic hub_traffic(const Ledger& ledger, const Hub& hub) {
   Traffic traffic;
-  std::vector<std::pair<int64_t, int64_t>> spells;
   for (const DeviceLedger& device : ledger.devices()) {
     for (const Segment& each : device.segments) {
-      if (!is_hub_traffic(ledger, hub, each)) continue;
-      traffic.sum_ns += each.duration_ns();
-      spells.emplace_back(each.start_ns, each.end_ns);
+      if (is_hub_traffic(ledger, hub, each)) traffic.sum_ns += each.duration_ns();
     }
   }
+  std::vector<std::pair<int64_t, int64_t>> spells;
+  for (const SliceId work : hub_transfers(ledger, hub))
+    spells.emplace_back(ledger.trace().start_ns(work), ledger.trace().end_ns(work));
   traffic.running = Tally::of_union(std::move(spells));
   return traffic;
 }
@@ -151,14 +164,7 @@ std::vector<bool> find_replication(const Trace& trace) {
 std::vector<SliceId> find_serial_work(const Ledger& ledger) {
   if (std::ranges::count_if(ledger.devices(), &DeviceLedger::worked) < 2) return {};
   Hub hub = find_hub(ledger);
-  const Trace& trace = ledger.trace();
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
-    const SliceKind kind = trace.kind(work);
-    if (kind != SliceKind::copy && kind != SliceKind::collective) continue;
-    // Traffic that compute hides has no segment of its own.
-    const Segment whole{.work = work, .bucket = kind == SliceKind::copy ? Bucket::copy : Bucket::transfer};
-    if (is_hub_traffic(ledger, hub, whole)) hub.work.push_back(work);
-  }
+  for (const SliceId work : hub_transfers(ledger, hub)) hub.work.push_back(work);
   return std::move(hub.work);
 }
 

@@ -16,7 +16,7 @@ namespace scalescope::reports {
 void write_timeline(Screen& screen, const Report& report, const Run& run);
 
 /// The runs side by side, then their fixes, the failed points and the figures that others reported.
-void write_table(Screen& screen, const Report& report);
+void write_table(Screen& screen, const Report& report, size_t most_rows);
 
 /// The first row holds the headings. Empty columns are left out. The last gives way first, then the names.
 void write_columns(Screen& screen, const std::vector<std::vector<std::string>>& rows);

@@ -31,6 +31,7 @@ struct Room {
   bool all_with_code = true;
   size_t frameworks = 3;
   bool timeline = true;
+  size_t table_rows = 10;
 };
 
 std::string heading_of(const Report& report, const Run& run) {
@@ -161,7 +162,7 @@ std::string summary_in(const Room& room, const Report& report, TerminalColours c
   screen.gap();
   write_predictions(screen, run);
   screen.gap();
-  write_table(screen, report);
+  write_table(screen, report, room.table_rows);
   screen.gap();
   for (const std::string& line : training_lines(run)) screen.paragraph(line, 0, 2);
   write_caveats(screen, run);
@@ -178,7 +179,7 @@ std::string to_summary_text(const Report& report, TerminalColours colours) {
     Screen screen(colours);
     screen.line(fmt::format("{}   no run finished{}", report.title,
                             report.interrupted ? " before the interrupt" : ""));
-    write_table(screen, report);
+    write_table(screen, report, 0);
     return screen.text();
   }
   const size_t in_detail = report.runs.size() > 2 ? 1 : 2;  // A table needs the room.
@@ -186,7 +187,7 @@ std::string to_summary_text(const Report& report, TerminalColours colours) {
   const bool timeline = !report.runs[report.lead].learning;
   std::string text;
   for (const Room& room : {Room{in_detail}, Room{in_detail, false}, Room{1, false}, Room{1, false, 1},
-                           Room{1, false, 1, timeline}}) {
+                           Room{1, false, 1, timeline}, Room{1, false, 1, timeline, 8}}) {
     text = summary_in(room, report, colours);
     if (std::ranges::count(text, '\n') <= screen_lines) break;
   }

@@ -15,14 +15,13 @@
 namespace scalescope::reports {
 namespace {
 
-constexpr size_t max_table_rows = 10;
 constexpr size_t min_cause_columns = 15;
 constexpr size_t max_fixes_shown = 5;
 constexpr size_t max_failures_shown = 3;
 constexpr size_t max_reported_shown = 6;
 
 /// Of a long sweep: the lead, its baseline and its fixes, then the other unfixed runs; in their own order.
-std::vector<const Run*> runs_to_show(const Report& report) {
+std::vector<const Run*> runs_to_show(const Report& report, size_t most_rows) {
   const Run& lead = report.runs[report.lead];
   const auto priority = [&](const Run* run) {
     if (run == &lead || (lead.scaling && run->label.name == lead.scaling->baseline)) return 0;
@@ -33,7 +32,7 @@ std::vector<const Run*> runs_to_show(const Report& report) {
   runs.reserve(report.runs.size());
   for (const Run& run : report.runs) runs.push_back(&run);
   std::ranges::stable_sort(runs, {}, priority);
-  runs.resize(std::min(runs.size(), max_table_rows));
+  runs.resize(std::min(runs.size(), most_rows));
   std::ranges::sort(runs);
   return runs;
 }
@@ -61,8 +60,8 @@ std::vector<std::string> ceiling_cells(const Run& run, double step_ns, double sp
           ""};
 }
 
-void write_runs(Screen& screen, const Report& report) {
-  const std::vector<const Run*> runs = runs_to_show(report);
+void write_runs(Screen& screen, const Report& report, size_t most_rows) {
+  const std::vector<const Run*> runs = runs_to_show(report, most_rows);
   std::vector<std::vector<std::string>> rows{table_headings()};
   std::string_view unfixed;
   for (const Run* run : runs) {
@@ -224,8 +223,8 @@ void write_answer(Screen& screen, const Report& report) {
   if (report.answer) screen.paragraph("ANSWER  " + answer_text(*report.answer), 0, 2);
 }
 
-void write_table(Screen& screen, const Report& report) {
-  if (report.runs.size() > 1) write_runs(screen, report);
+void write_table(Screen& screen, const Report& report, size_t most_rows) {
+  if (report.runs.size() > 1) write_runs(screen, report, most_rows);
   for (const std::string& line : reported_lines(report.reported)) screen.paragraph(line, 0, 2);
   write_failures(screen, report.failures);
   screen.gap();

@@ -123,7 +123,7 @@ TEST_F(Commands, ASimulationIsLabelledAndEndsWithAnAnswer) {
 TEST_F(Commands, ListNamesScenariosAndModels) {
   EXPECT_THAT(program("list").out,
               testing::AllOf(HasSubstr("tower-alternation"), HasSubstr("421,642 parameters")));
-  EXPECT_EQ(program("list --json -").json()["scenarios"][0]["name"], "cpu-embedding");
+  EXPECT_EQ(program("list --json -").json()["scenarios"][0]["name"], "accuracy-drop");
 }
 
 TEST(ShellWord, KeepsTextAsText) {

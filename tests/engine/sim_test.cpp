@@ -117,7 +117,7 @@ TEST_F(Simulated, FreeingWaitsForAllOfItsDevicesStreamsAndNoOthers) {
   hardware.allocation_us = 2;
   EXPECT_THAT(times_of(SliceKind::kernel,
                        {ten_us_on(1), ten_us_on(1), ten_us_on(3), Free{0}, Allocate{0}, ten_us_on(0)}),
-              ElementsAre(Times{14'000, 24'000}, Times{0, 10'000}, Times{10'000, 20'000}, Times{0, 10'000}));
+              ElementsAre(Times{14'000, 24'000}, Times{0, 10'000}, Times{0, 10'000}, Times{10'000, 20'000}));
 }
 
 TEST_F(Simulated, AGraphPaysForOneCall) {

@@ -99,7 +99,7 @@ TEST(Schedules, TheReportedEpochsAreStepsAndTheIterationsAreEpochs) {
 
 std::vector<int64_t> updates_trained(const std::vector<std::string>& assignments) {
   Request request{.options = options_of({"dataset_size=32", "batch_per_device=2", "epochs=4", "seeds=2",
-                                         "evaluations=2", "test_samples=4", "model.width=2"})};
+                                         "evaluations=2", "test_samples=4", "model.width=4"})};
   request.options = overlay(request.options, options_of(assignments));
   std::vector<int64_t> updates;
   for (const reports::Run& run : on_cpu("accuracy-drop", request).runs) {

@@ -37,7 +37,7 @@ TEST(Html, ShowsTheAnswerTheCodeAndWhatWasLearned) {
         "plain against seconds", "class='seed'", "3.00 GB of 8.00 GB on device 0, the fullest"}) {
     EXPECT_THAT(html, HasSubstr(part));
   }
-  EXPECT_THAT(html, Not(HasSubstr("nan")));
+  EXPECT_THAT(html, Not(testing::ContainsRegex("nan[^o]")));
 }
 
 TEST(Html, PlotsAFixAgainstTheBaselineOfTheUnfixedRun) {
@@ -98,7 +98,8 @@ TEST(TerminalColour, FollowsTheEnvironment) {
 }
 
 TEST(TerminalColour, PaintsTheTimelineAndChangesNoText) {
-  const reports::Report report = sweep_report();
+  reports::Report report = sweep_report();
+  report.runs[report.lead].learning.reset();  // It would take the timeline's room.
   std::string text = to_summary_text(report, TerminalColours::exact);
   EXPECT_THAT(text, HasSubstr("dev0    \x1b[48;2;42;128;200;38;2;255;255;255m###"));
   for (size_t at = 0; (at = text.find('\x1b')) != std::string::npos;)

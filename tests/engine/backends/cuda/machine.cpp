@@ -58,6 +58,10 @@ std::vector<BackendCase> all_backends() {
 
 scenarios::Settings shrunk(scenarios::Settings settings) {
   settings.set(settings.batch_option(), int64_t{settings.holds_global_batch() ? 6 : 3});
+  settings.set("accumulate",
+               std::min<int64_t>(settings.whole("accumulate"), settings.holds_global_batch() ? 1 : 3));
+  // At a high rate, a deep network on so few samples makes much of a difference in rounding.
+  settings.set("rate", std::min(settings.real("rate"), 1e-4));
   settings.set("dataset_size", int64_t{32});
   // Five is odd, so that filters come to lie at every alignment. Images stay larger: a batch norm
   // over two or three values turns rounding into differences of any size.
