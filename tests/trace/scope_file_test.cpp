@@ -197,7 +197,7 @@ TEST(ScopeFormat, EnumValuesNeverChange) {
 
 // The file has every chunk and column of format 1. Never write it again.
 TEST(ScopeFormat, AFileOfFormat1StaysReadable) {
-  const Trace trace = read_scope(source_path("tests/trace/format-1.scope")).finish();
+  const Trace trace = read_scope(source_path("tests/stored/format-1/every-column.scope")).finish();
   EXPECT_THAT(
       contents_of(trace),
       ElementsAre("info 1 scalescope 4 256 16", "rank 2 -100 node-a", "device 2 1 Card GPU-1 80 16000 9000",
