@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "reports/advice/texts.h"
@@ -76,6 +77,20 @@ Advice host_sync_advice(const Case& seen) {
 
 Advice launch_bound_advice(const Case& seen) {
   const int64_t launches = std::llround(seen.clues.launches);
+  const std::vector<LedgerRow>& rows = seen.run.ledger;
+  const auto driven = std::ranges::count_if(rows, [&](const LedgerRow& row) {
+    return row.rank == rows.front().rank && row.buckets_ns[Bucket::compute] > 0;
+  });
+  if (driven > 1 && seen.run.framework != "tensorflow" && seen.run.framework != "jax") {
+    return {
+        .variant = "process-per-device",
+        .change = fmt::format(
+            "One process issues the work of {} devices. Give each device a process of its own.", driven),
+        .pytorch = process_per_gpu(seen),
+        .tensorflow = "model.compile(optimizer, loss_function, jit_compile=True)  # fewer launches for each",
+        .engine = "--set aggregation=allreduce",
+        .price = "The optimizer's state on every device, and the update repeated on each."};
+  }
   return {.variant = "capture",
           .change = fmt::format(
               "Capture the step as a graph, so that a few launches replace {}, and fuse small kernels.",

@@ -11,17 +11,6 @@ namespace {
 /// More devices than this are on several machines, each of which starts a process for each of its own.
 constexpr int32_t max_devices_of_a_machine = 8;
 
-std::string process_per_gpu(const Case& seen) {
-  const int32_t devices = seen.run.devices;
-  return fmt::format(
-      "# Start with: torchrun --nproc-per-node={} train.py, and load with a DistributedSampler.\n"
-      "gpu = int(os.environ[\"LOCAL_RANK\"])\n"
-      "torch.cuda.set_device(gpu)\n"
-      "torch.distributed.init_process_group(\"nccl\")\n"
-      "model = torch.nn.parallel.DistributedDataParallel(model.to(gpu), device_ids=[gpu])",
-      devices > 1 && devices <= max_devices_of_a_machine ? std::to_string(devices) : "gpu");
-}
-
 constexpr const char* mirrored_fit =
     "strategy = tf.distribute.MirroredStrategy()\n"
     "with strategy.scope():\n"
@@ -65,6 +54,17 @@ void advise_on_moving(const Case& seen, Advice& advice) {
 }
 
 }  // namespace
+
+std::string process_per_gpu(const Case& seen) {
+  const int32_t devices = seen.run.devices;
+  return fmt::format(
+      "# Start with: torchrun --nproc-per-node={} train.py, and load with a DistributedSampler.\n"
+      "gpu = int(os.environ[\"LOCAL_RANK\"])\n"
+      "torch.cuda.set_device(gpu)\n"
+      "torch.distributed.init_process_group(\"nccl\")\n"
+      "model = torch.nn.parallel.DistributedDataParallel(model.to(gpu), device_ids=[gpu])",
+      devices > 1 && devices <= max_devices_of_a_machine ? std::to_string(devices) : "gpu");
+}
 
 Advice unused_device_advice(const Case& seen) {
   return {

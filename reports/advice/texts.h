@@ -60,6 +60,9 @@ Advice small_batch_advice(const Case& seen);
 Advice duplicated_data_advice(const Case& seen);
 Advice fewer_updates_advice(const Case& seen);
 
+/// PyTorch code that starts DistributedDataParallel.
+std::string process_per_gpu(const Case& seen);
+
 /// Code that makes one update of `parts` batches, each `growth` times the present one.
 Advice accumulation_code(const Case& seen, int64_t parts, int64_t growth = 1);
 

@@ -13,10 +13,8 @@
 namespace scalescope::reports {
 namespace {
 
-/// Per-sample work dominates unless the fixed cost is at least this fraction of it...
+/// Per-sample work dominates unless the fixed cost is at least this fraction of it.
 constexpr double min_fixed_to_work = 0.25;
-/// ...and at least this fraction together with the gradient exchange.
-constexpr double min_overhead_to_work = 0.5;
 /// Kernels leave at least this share of the multiprocessors empty in a device that is underfilled.
 constexpr double min_empty_share = 0.5;
 
@@ -87,10 +85,7 @@ std::optional<Finding> from_fixed_cost(RunDigest& digest, const CostLine& line) 
   const Run& run = digest.run;
   const double work_ns = line.sample_ns * batch_per_device(run);
   const double exchange_ns = digest.unclaimed_ns[Bucket::transfer];
-  if (line.fixed_ns <= min_fixed_to_work * work_ns ||
-      line.fixed_ns + exchange_ns < min_overhead_to_work * work_ns) {
-    return {};
-  }
+  if (line.fixed_ns <= min_fixed_to_work * work_ns) return {};
   const double fixed_ns = std::min(line.fixed_ns, digest.unclaimed_ns[Bucket::compute]);
   digest.unclaimed_ns[Bucket::compute] -= fixed_ns;
   digest.unclaimed_ns[Bucket::transfer] = 0;

@@ -70,7 +70,9 @@ int64_t Edit::lag_ns(const Link& link) const {
   if (work_[link.waiter] == 0) return 0;
   // A negative lag is an overlap with the work before, or the clocks' fault: it must not grow in effect.
   if (link.lag_ns < 0) return scaled_ns(link.lag_ns, std::min(work_[link.waiter], 1.0F));
-  return link.lag_ns > max_pause_ns ? link.lag_ns : scaled_ns(link.lag_ns, latency_);
+  if (link.lag_ns <= max_pause_ns) return scaled_ns(link.lag_ns, latency_);
+  const SliceId collective = graph_.held_back_by(link.waiter);
+  return collective == no_id ? link.lag_ns : scaled_ns(link.lag_ns, work_[collective]);
 }
 
 std::span<const Activity> activities_in(const Ledger& ledger, TrackId thread, const Stretch& stretch) {

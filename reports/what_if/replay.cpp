@@ -69,6 +69,12 @@ int64_t hidden_wait_ns(const Ledger& ledger, TrackId thread, const Stretch& stre
   return ns;
 }
 
+bool is_held_back(const ReplayGraph& graph, TaskId task) {
+  const TrackId track = graph.track_of(task);
+  return track != no_id &&
+         graph.held_back_by(graph.trace().slices_of(track)[task - graph.first_task(track)]) != no_id;
+}
+
 }  // namespace
 
 std::optional<Replay> Replay::of(const Edit& edit) {
@@ -142,7 +148,7 @@ double Replay::unexplained_share() const {
       kept_ns += std::min(hidden_wait_ns(graph().ledger(), track, stretch),
                           schedule_.end_ns[task] - schedule_.start_ns[task]);
     } else if (const int64_t lag_ns = schedule_.start_ns[task] - schedule_.end_ns[path[index - 1]];
-               lag_ns > max_pause_ns) {
+               lag_ns > max_pause_ns && !is_held_back(graph(), task)) {
       kept_ns += lag_ns;
     }
   }

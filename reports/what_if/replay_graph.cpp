@@ -146,6 +146,7 @@ class ReplayGraph::Builder {
         if (binding == links.end()) continue;
         bound[binding - links.begin()] = true;
         latencies_ns[static_cast<size_t>(binding->kind)].push_back(binding->lag_ns);
+        if (binding->lag_ns > max_pause_ns) find_holder(work, binding->lag_ns);
       }
     }
     std::array<int64_t, latencies_ns.size()> usual_ns{};
@@ -154,6 +155,31 @@ class ReplayGraph::Builder {
       Link& link = links[index];
       if (!bound[index]) link.lag_ns = std::min(link.lag_ns, usual_ns[static_cast<size_t>(link.kind)]);
     }
+  }
+
+  /// Collectives take multiprocessors, or on `cpu` the core, and no trace records a wait for those.
+  void find_holder(SliceId work, int64_t late_ns) {
+    if (trace_.kind(work) != SliceKind::kernel) return;
+    const int64_t start_ns = trace_.start_ns(work);
+    const SliceId holder = collective_beside(work, start_ns - max_pause_ns / 2);
+    if (holder != no_id && collective_beside(work, start_ns - late_ns + max_pause_ns / 2) != no_id)
+      graph_.held_back_[work] = holder;
+  }
+
+  /// The collective that the device of `work` was running at that time, or no_id.
+  SliceId collective_beside(SliceId work, int64_t time_ns) const {
+    const Track& own = trace_.track(work);
+    const auto rank_of = [&](TrackId stream) { return trace_.tracks()[stream].rank; };
+    for (const TrackId stream : std::ranges::equal_range(streams_, own.rank, {}, rank_of)) {
+      if (trace_.tracks()[stream].device != own.device) continue;
+      const Trace::SliceRange slices = trace_.slices_of(stream);
+      const auto next =
+          std::ranges::partition_point(slices, [&](SliceId each) { return trace_.end_ns(each) <= time_ns; });
+      if (next != slices.end() && trace_.kind(*next) == SliceKind::collective &&
+          trace_.start_ns(*next) <= time_ns)
+        return *next;
+    }
+    return no_id;
   }
 
   static int64_t usual_latency_ns(std::vector<int64_t>& seen_ns) {
@@ -243,6 +269,11 @@ TrackId ReplayGraph::track_of(TaskId task) const {
 TaskId ReplayGraph::end_task(SliceId work) const {
   const TrackId stream = trace().track_id(work);
   return first_task_[stream] + (work - trace().slices_of(stream).front());
+}
+
+SliceId ReplayGraph::held_back_by(SliceId work) const {
+  const auto found = held_back_.find(work);
+  return found == held_back_.end() ? no_id : found->second;
 }
 
 int64_t ReplayGraph::running_since_ns(SliceId work) const {

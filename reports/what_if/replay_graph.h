@@ -54,6 +54,10 @@ class ReplayGraph {
   /// When a rank's arrival at a collective was recorded.
   int64_t arrival_ns(TaskId instant) const { return arrivals_[instant - first_task_.back()].own_ns; }
 
+  /// For a kernel that started late for no other reason: the collective that had its device meanwhile, or
+  /// no_id.
+  SliceId held_back_by(SliceId work) const;
+
   /// The start of each step on a device of the ledger, then the end of the last.
   std::span<const TaskId> step_bounds(size_t device) const { return step_bounds_[device]; }
 
@@ -73,6 +77,7 @@ class ReplayGraph {
   std::vector<Arrival> arrivals_;                // By instant; zero for those of other kinds.
   std::vector<std::vector<TaskId>> step_bounds_;
   std::vector<Link> links_;
+  std::map<SliceId, SliceId> held_back_;
   TaskId task_count_ = 0;
 };
 

@@ -44,6 +44,13 @@ TEST(Advice, HasOnlyTheUsersFrameworkAndNoCodeForOneThatWeDoNotCover) {
   EXPECT_THAT(advised(digest).advice, HasSubstr("read them every 100 steps"));
 }
 
+TEST(Advice, AProcessThatCannotFeedSeveralDevicesIsSplitRatherThanCaptured) {
+  reports::RunDigest digest = run_with(Cause::launch_bound);
+  EXPECT_EQ(advised(digest).remedy.value().variant, "capture");
+  for (reports::LedgerRow& row : digest.run.ledger) row.rank = 0;
+  EXPECT_EQ(advised(digest).remedy.value().variant, "process-per-device");
+}
+
 TEST(Advice, CodeFitsTheTerminalUnbroken) {
   std::set<std::string> too_long;
   for (const reports::Finding& finding : every_advice()) {

@@ -28,7 +28,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int rerun_repeats = 7;
+constexpr int rerun_repeats = 15;
 
 reports::Run explained(const Trace& trace) {
   return reports::explain({.digest = reports::digest_trace(trace, {})}).runs.front();
@@ -87,12 +87,7 @@ struct Rerun {
   bool simulated = false;
 };
 
-/// The shipped models compute so much for each sample that the loader takes under 1% of a step.
-constexpr std::string_view linear_model =
-    R"({"name": "linear", "inputs": [{"name": "image", "shape": [32, 32, 3]}],
-  "layers": [{"type": "dense", "units": 10}], "loss": "softmax"})";
-
-std::vector<Rerun> reruns(const fs::path& linear) {
+std::vector<Rerun> reruns() {
   return {
       {"No summaries",
        "summary-overhead",
@@ -108,22 +103,28 @@ std::vector<Rerun> reruns(const fs::path& linear) {
        "optimizer",
        {"adam", "lazy-adam"},
        "skip=embedding_update"},
-      {"No wait for input",
-       "data-parallel",
-       {1, 2},
-       {"model=" + linear.native(), "batch_per_device=512", "steps=60"},
-       "prefetch",
-       {"0", "2"},
-       "input=free"},
-      {"No dense table update, with a summary writer behind it",
-       "cpu-embedding",
+      {"A loader thread",
+       "input-bound",
        {1},
-       {"model.rows=10000", "model.words=3", "model.filters=768", "batch_per_device=1", "steps=40",
-        "summary_every=1", "background_summaries=true"},
-       "optimizer",
-       {"adam", "lazy-adam"},
-       "skip=embedding_update"},
-      {"Likewise, simulated",
+       {"steps=20", "source_size=128"},
+       "loader_workers",
+       {"0", "1"},
+       "input=free"},
+      {"Images stored decoded",
+       "input-bound",
+       {1, 2},
+       {"steps=20", "source_size=0", "model.side=96", "model.width=4", "augment=false"},
+       "data_format",
+       {"jpeg", "decoded"},
+       "input=free"},
+      {"No summaries, with a slow loader behind them",
+       "summary-overhead",
+       {1},
+       {"steps=30", "data_format=jpeg", "source_size=1400", "dataset_size=16"},
+       "summary_every",
+       {"1", "0"},
+       "remove=summary-overhead"},
+      {"No dense table update, with a summary writer behind it (simulated)",
        "cpu-embedding",
        {1},
        {"model.rows=40000", "model.filters=768", "batch_per_device=32", "steps=40", "summary_every=1",
@@ -194,8 +195,7 @@ void print_tables(const fs::path& traces) {
   fmt::println(
       "\n| Fix | Edit | Devices | Top cause | Faulty | Predicted | Rerun | Error | Noise "
       "|\n|---|---|---|---|---|---|---|---|---|");
-  const test::TempFolder models;
-  for (const Rerun& rerun : reruns(models.write("linear.json", linear_model))) {
+  for (const Rerun& rerun : reruns()) {
     for (const int devices : rerun.devices) print_rerun(rerun, devices);
   }
 }

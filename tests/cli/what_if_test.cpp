@@ -47,5 +47,16 @@ TEST_F(WhatIfFlag, BadQuestionsAreRefusedBeforeTheTraceIsRead) {
   }
 }
 
+TEST_F(WhatIfFlag, PredictsAFasterLinkThoughCollectivesHoldKernelsBack) {
+  const std::string job =
+      "run slow-link --backend sim --devices 4 --set steps=3 --json - --hardware rtx3090-x8 ";
+  const Json slow =
+      program(job + "--hardware bus_gbs=1 --hardware shared_bus_gbs=0 --out here").json()["runs"][0];
+  const Json fast =
+      program(job + "--hardware bus_gbs=4 --hardware shared_bus_gbs=0 --out fast").json()["runs"][0];
+  const Json answer = explain(slow, "--what-if link=4x --json -").json()["runs"][0]["what_if"][0];
+  EXPECT_NEAR(answer["step_ns"].get<double>() / fast["step_ns"]["mean"].get<double>(), 1, 0.05);
+}
+
 }  // namespace
 }  // namespace scalescope::cli
