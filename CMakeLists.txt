@@ -31,6 +31,7 @@ add_subdirectory(cli)
 if(NOT SCALESCOPE_SANITIZE)
   add_subdirectory(viewer)
 endif()
+include(cmake/install.cmake)
 
 if(SCALESCOPE_TESTS)
   enable_testing()

@@ -1,13 +1,28 @@
+# A library by itself, so that a new commit compiles nothing else.
+execute_process(COMMAND git describe --always --dirty --abbrev=12 --exclude=* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT commit OR NOT EXISTS ${PROJECT_SOURCE_DIR}/.git)
+  set(commit unknown)
+elseif(EXISTS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+endif()
+scalescope_library(version SOURCES version.cpp PRIVATE scalescope_support)
+# Unoptimized, the version stays one string in the program, for `strings` and a test to find.
+target_compile_options(scalescope_version PRIVATE -O0)
+target_compile_definitions(scalescope_version PRIVATE
+  SCALESCOPE_VERSION="${PROJECT_VERSION}" SCALESCOPE_COMMIT="${commit}"
+  SCALESCOPE_CPU_KERNELS="$<IF:$<BOOL:${SCALESCOPE_ONEDNN}>,oneDNN,reference loops>")
+
 scalescope_library(cli
   SOURCES explain_command.cpp list_command.cpp output.cpp progress.cpp run_command.cpp stop_signal.cpp
           compare_command.cpp doctor_command.cpp export_command.cpp record_command.cpp view_command.cpp
-          what_if.cpp estimate_command.cpp link_log.cpp
+          what_if.cpp completion.cpp runner.cpp estimate_command.cpp link_log.cpp
+  PUBLIC scalescope_version
   PRIVATE scalescope_scenarios scalescope_loader scalescope_doctor scalescope_import scalescope_record
           scalescope_estimate scalescope_links ${CMAKE_DL_LIBS})
 
 add_executable(scalescope main.cpp)
 target_link_libraries(scalescope PRIVATE scalescope_cli scalescope_support CLI11::CLI11)
-target_compile_definitions(scalescope PRIVATE SCALESCOPE_VERSION="${PROJECT_VERSION}")
 # The parser is header-only and runs once: optimizing it would only slow the build.
 target_compile_options(scalescope PRIVATE -O0)
 set_target_properties(scalescope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

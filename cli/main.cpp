@@ -1,11 +1,14 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdio>
 #include <functional>
 #include <map>
 #include <span>
 
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/output.h"
+#include "cli/version.h"
 #include "reports/estimate/timing.h"
 #include "support/error.h"
 #include "support/suggest.h"
@@ -29,7 +32,7 @@ class VerbatimFooter : public CLI::Formatter {
 class Program {
  public:
   Program() {
-    app_.set_version_flag("--version", "scalescope " + invocation_.version);
+    app_.set_version_flag("--version", version_text);
     app_.footer("Exit status: 0 done, 1 a run failed or compare found B slower, 2 bad usage or input.");
     app_.require_subcommand(0, 1);
     add_reporting("list", "List the scenarios, models, hardware profiles and options",
@@ -45,6 +48,7 @@ class Program {
   }
 
   int run(std::span<char*> words) {
+    if (words.size() > 1 && words[1] == std::string_view("--complete")) return complete(words.subspan(2));
     invocation_.command_line = "scalescope";
     for (const char* word : words.subspan(1)) invocation_.command_line += " " + shell_word(word);
     words = take_recorded_command(words);
@@ -265,15 +269,30 @@ class Program {
     command.add_flag("--predicted", view_.predicted, "Show the timeline replayed without the top cause");
   }
 
+  FlagsByCommand flags_by_command() const {
+    FlagsByCommand commands;
+    for (const auto& [command, action] : actions_) {
+      for (const CLI::Option* option : app_.get_subcommand(command)->get_options()) {
+        for (const std::string& name : option->get_lnames())
+          commands[command]["--" + name] = option->get_items_expected_max() > 0;
+      }
+    }
+    return commands;
+  }
+
+  /// For the scripts in cli/shells.
+  int complete(std::span<char*> typed) const {
+    const std::vector<std::string> words(typed.begin(), typed.end());
+    for (const std::string& word : completions(words, flags_by_command())) std::puts(word.c_str());
+    return exit_done;
+  }
+
   /// The parser would refuse these too, but without the nearest choice.
   void refuse_unknown_words(std::span<char*> words) const {
     if (words.empty() || words[0][0] == '-') return;
     if (!actions_.contains(words[0]))
       throw InputError(unknown_choice("command", words[0], keys_of(actions_)));
-    std::vector<std::string> flags;
-    for (const CLI::Option* option : app_.get_subcommand(words[0])->get_options()) {
-      for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
-    }
+    const std::vector<std::string> flags = keys_of(flags_by_command().at(words[0]));
     for (const std::string_view word : words) {
       if (word == "--") return;
       const std::string_view flag = word.substr(0, word.find('='));
@@ -284,7 +303,7 @@ class Program {
 
   CLI::App app_{"Why are N GPUs not N times faster, and what should you change?", "scalescope"};
   std::map<std::string, std::function<int()>> actions_;
-  Invocation invocation_{.version = SCALESCOPE_VERSION};
+  Invocation invocation_{.version = version_number()};
   RunArguments run_;
   DoctorArguments doctor_;
   RecordArguments record_;
@@ -302,15 +321,5 @@ int main(int count, char** words) {
   using namespace scalescope;
   // Past a file size limit, a write should fail like one to a full disk, not kill.
   std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    return cli::Program().run({words, static_cast<size_t>(count)});
-  } catch (const InputError& error) {
-    cli::tell(error.what());
-    return cli::exit_bad_input;
-  } catch (const std::bad_alloc&) {
-    cli::tell("out of memory");
-  } catch (const std::exception& error) {
-    cli::tell(printable(error.what(), 2000));
-  }
-  return cli::exit_failed;
+  return cli::exit_status_of([&] { return cli::Program().run({words, static_cast<size_t>(count)}); });
 }

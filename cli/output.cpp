@@ -69,6 +69,20 @@ void tell(std::string_view message) {
   put(stderr, fmt::format("scalescope: {}\n", message));
 }
 
+int exit_status_of(const std::function<int()>& command) {
+  try {
+    return command();
+  } catch (const InputError& error) {
+    tell(error.what());
+    return exit_bad_input;
+  } catch (const std::bad_alloc&) {
+    tell("out of memory");
+  } catch (const std::exception& error) {
+    tell(printable(error.what(), 2000));
+  }
+  return exit_failed;
+}
+
 std::string shell_word(std::string_view word) {
   const auto plain = [](char symbol) {
     return std::isalnum(static_cast<unsigned char>(symbol)) != 0 ||

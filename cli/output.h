@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +27,9 @@ void emit(const Invocation& invocation, std::string_view text, std::string_view 
 
 /// A line on standard error.
 void tell(std::string_view message);
+
+/// Runs a command. If it throws, tells the error and returns the status for it.
+int exit_status_of(const std::function<int()>& command);
 
 /// `word` as a POSIX shell would need it typed.
 std::string shell_word(std::string_view word);

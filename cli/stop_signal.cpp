@@ -24,7 +24,7 @@ const std::atomic<bool>& catch_stop_signals() {
 }
 
 int stop_exit_status() {
-  return 128 + caught_signal;
+  return 128 + (caught_signal != 0 ? caught_signal.load() : SIGTERM);  // Or another rank caught it.
 }
 
 }  // namespace scalescope::cli

@@ -9,6 +9,7 @@
 
 #include "cli/commands.h"
 #include "support/error.h"
+#include "support/modules.h"
 #include "support/suggest.h"
 #include "support/text.h"
 #include "viewer/options.h"
@@ -69,8 +70,7 @@ bool has_display() {
 
 /// It stays loaded: a trace that was still being read when the window closed runs its code until we exit.
 viewer::EntryPoint* load_viewer() {
-  const auto plugin = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                      "lib/scalescope/viewer.so";
+  const std::filesystem::path plugin = module_path("viewer.so");
   if (!std::filesystem::exists(plugin)) {
     throw RunError(fmt::format(
         "the viewer is not built: there is no {}. Run `./dev build`, which installs and builds it; "

@@ -14,6 +14,11 @@
 namespace scalescope::scenarios {
 namespace {
 
+std::unique_ptr<engine::Backend> cpu_backend_for(const engine::cuda::BackendOptions& cuda) {
+  return engine::make_cpu_backend(engine::CpuKernels::fastest,
+                                  cuda.membership ? cuda.membership->peers : nullptr);
+}
+
 ChosenBackend choose_automatically(const engine::cuda::BackendOptions& cuda) {
   try {
     std::unique_ptr<engine::Backend> backend = engine::cuda::load_backend(cuda);
@@ -21,7 +26,7 @@ ChosenBackend choose_automatically(const engine::cuda::BackendOptions& cuda) {
                                            printable(backend->devices().front().name));
     return {std::move(backend), reason};
   } catch (const InputError& error) {
-    return {engine::make_cpu_backend(),
+    return {cpu_backend_for(cuda),
             fmt::format("using the cpu back end, since cuda cannot run: {}", error.what())};
   }
 }
@@ -35,22 +40,27 @@ std::optional<int> whole_from_environment(const char* name, int least, int most)
 }  // namespace
 
 ChosenBackend choose_backend(std::string_view name, const engine::cuda::BackendOptions& cuda) {
-  if (name == "cuda" || (name == "auto" && cuda.membership)) {
+  const bool through_files = cuda.membership && cuda.membership->peers == nullptr;
+  if (name == "cuda" || (name == "auto" && through_files)) {
     try {
       return {engine::cuda::load_backend(cuda)};
     } catch (const InputError& error) {
       throw InputError(fmt::format("the cuda back end cannot run: {}", error.what()));
     }
   }
-  if (cuda.membership)
-    throw InputError("only the cuda back end runs under a launcher; unset RANK and WORLD_SIZE");
-  if (name == "cpu") return {engine::make_cpu_backend()};
+  if (through_files)
+    throw InputError("only the cuda back end runs under torchrun; use mpirun, or unset RANK and WORLD_SIZE");
+  if (name == "cpu") return {cpu_backend_for(cuda)};
   if (name == "auto") return choose_automatically(cuda);
   throw InputError(unknown_choice("back end", name, {"auto", "cuda", "cpu", "sim"}));
 }
 
+bool started_by_torchrun() {
+  return std::getenv("RANK") != nullptr && std::getenv("WORLD_SIZE") != nullptr;
+}
+
 std::optional<engine::cuda::Membership> membership_from_launcher(const std::filesystem::path& out) {
-  if (std::getenv("RANK") == nullptr) return {};
+  if (!started_by_torchrun()) return {};
   const int world_size = whole_from_environment("WORLD_SIZE", 1, max_real_devices).value_or(1);
   const std::optional<int> rank =
       world_size == 1 ? std::nullopt : whole_from_environment("RANK", 0, world_size - 1);

@@ -63,6 +63,21 @@ Capacity capacity_of(const engine::Backend& backend) {
   return {static_cast<int>(backend.devices().size()), backend.source() != Source::cpu};
 }
 
+std::filesystem::path rank_traces(const ResultFolder& folder, const std::string& stem) {
+  return folder.path() / "ranks" / stem;
+}
+
+class Unlocked {
+ public:
+  explicit Unlocked(std::mutex& held) : mutex_(held) { mutex_.unlock(); }
+  ~Unlocked() { mutex_.lock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  std::mutex& mutex_;
+};
+
 /// Says which point an InputError of `prepare` is about.
 template <class Prepare>
 void prepare_each(std::vector<Point>& points, const Prepare& prepare) {
@@ -97,6 +112,8 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& 
   prepare_each(points_, [&](Point& point) {
     if (point.result.devices > max_real_devices)
       throw InputError(fmt::format("only --backend sim runs on more than {} devices", max_real_devices));
+    if (options_.joint != nullptr && point.result.devices > std::ssize(devices))
+      throw InputError(fmt::format("the launcher started only {} ranks", devices.size()));
     const engine::Job job = make_job(point.settings, point.result.devices);
     if (point.settings.whole("evaluations") == 0 &&
         (point.settings.whole("seeds") > 1 || point.settings.real("target") > 0))
@@ -104,7 +121,7 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& 
     data_.prepare(point.settings, job);
     point.facts = facts_of(point.settings, job, data_.training_samples(point.settings, job));
     if (point.settings.flag("train_to_end")) stretch_to_schedule(point, job);
-    require_fit(point.settings, point.result.devices, {engine::available_host_bytes(), devices});
+    require_fit(point.settings, point.result.devices, {host_bytes_for_job(), devices});
     backend.check(engine::plan_job(job).plan, session_options(point.settings, options_));
   });
 }
@@ -124,7 +141,32 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, Simulator& simula
   });
 }
 
+/// Under MPI a host holds only its own ranks' share of a job.
+int64_t Sweep::host_bytes_for_job() const {
+  const engine::Mpi::Place place =
+      options_.joint != nullptr ? options_.joint->cluster().place() : engine::Mpi::Place{};
+  return engine::available_host_bytes() / place.local_ranks * place.ranks;
+}
+
+std::vector<std::string> Sweep::terms() const {
+  std::vector<std::string> terms{
+      fmt::format("--backend {}", backend_->source() == Source::cuda ? "cuda" : "cpu"),
+      fmt::format("--repeat {}", options_.repeats), fmt::format("--probe {}", options_.probe ? "on" : "off")};
+  for (const Point& point : points_) {
+    terms.push_back(fmt::format("devices={}", point.result.devices));
+    for (const auto& [option, value] : point.settings.values())
+      terms.push_back(fmt::format("{}={}", option, to_string(value)));
+    // Files of one name may differ between hosts.
+    const engine::Model model = make_job(point.settings, point.result.devices).model;
+    terms.push_back(
+        fmt::format("a model of {} layers and {} parameters", model.layers.size(), model.parameter_count()));
+    terms.push_back(fmt::format("a data set of {} samples", point.facts.schedule.dataset_size));
+  }
+  return terms;
+}
+
 reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
+  const std::scoped_lock lock(results_);
   const auto count = std::ssize(points_);
   try {
     write_report(folder);  // A folder that cannot be written should not cost a run first.
@@ -138,6 +180,7 @@ reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
       progress.begin_run(number + 1, count * options_.repeats, point.result.label.name,
                          all_steps(point.settings) * point.settings.whole("seeds"));
       run_point(index, repeat, folder, progress);
+      training_.reset();
       write_report(folder);
     }
     if (simulator_ != nullptr)
@@ -157,9 +200,8 @@ void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, 
   std::optional<Trace> trace;
   reports::RunDigest digest;
   try {
-    trace = simulator_ != nullptr
-                ? simulator_->run(points_[index])
-                : train_point(points_[index], folder.path() / "summaries" / stem, progress, outcome);
+    training_ = index;
+    trace = trace_point(index, stem, folder, progress, outcome);
     digest = reports::digest_trace(*trace, points_[index].facts);
   } catch (const Interrupted&) {
     throw;
@@ -172,6 +214,31 @@ void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, 
                    false);
   result.repeats.push_back(std::move(digest));
   outcomes_[index].push_back(std::move(outcome));
+}
+
+Trace Sweep::trace_point(size_t index, const std::string& stem, const ResultFolder& folder,
+                         Progress& progress, Outcome& outcome) {
+  const Unlocked meanwhile(results_);
+  const Point& point = points_[index];
+  if (simulator_ != nullptr) return simulator_->run(point);
+  const auto own_share = [&](size_t) {
+    return train_point(point, folder.path() / "summaries" / stem, progress, outcome);
+  };
+  if (options_.joint == nullptr) return own_share(index);
+  return options_.joint->lead({index, point.result.devices, rank_traces(folder, stem)}, own_share);
+}
+
+Trace Sweep::train_share(size_t point) {
+  Progress silent;
+  Outcome unused;
+  return train_point(points_.at(point), {}, silent, unused);
+}
+
+bool Sweep::abandon(const ResultFolder& folder, const std::string& reason) {
+  results_.lock();
+  if (training_) points_[*training_].result.error = reason;
+  options_.heading.interrupted = true;
+  return !write_report(folder).runs.empty();
 }
 
 Trace Sweep::train_point(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
@@ -220,6 +287,8 @@ void Sweep::keep_representative_traces(const ResultFolder& folder) const {
       std::error_code ignored;  // A trace too many harms nothing.
       if (repeat != reports::representative(repeats)) {
         std::filesystem::remove(folder.path() / outcomes_[index][repeat].trace_file, ignored);
+        std::filesystem::remove_all(rank_traces(folder, file_stem(index, static_cast<int64_t>(repeat))),
+                                    ignored);
       }
     }
   }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "scenarios/joint_runs.h"
 #include "scenarios/points.h"
 #include "scenarios/result_folder.h"
 #include "scenarios/simulator.h"
@@ -28,6 +31,7 @@ struct SweepOptions {
   const std::atomic<bool>* stop = nullptr;
   reports::Report heading;  // Its version, command and any reported figures go into the report.
   bool probe = true;
+  JointRuns* joint = nullptr;  // Under MPI.
 };
 
 /// Runs a scenario's points. The back end or the simulator must outlive it.
@@ -43,6 +47,14 @@ class Sweep {
   /// and up to date after every run, and on a stop. Throws RunError if results cannot be written.
   reports::Report run(const ResultFolder& folder, Progress& progress);
 
+  /// Under MPI: what all ranks must agree on.
+  std::vector<std::string> terms() const;
+  /// Under MPI, on the ranks after the first.
+  Trace train_share(size_t point);
+  /// From any thread, when the process is about to be ended in the middle of run(): records the run in hand
+  /// as failed, and holds the sweep still for good. Returns whether any run had finished.
+  bool abandon(const ResultFolder& folder, const std::string& reason);
+
  private:
   /// What one repeat of a point leaves besides its digest.
   struct Outcome {
@@ -53,8 +65,11 @@ class Sweep {
   Sweep(const Scenario& scenario, const Request& request, const Capacity& capacity, SweepOptions options);
 
   void run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress);
+  Trace trace_point(size_t index, const std::string& stem, const ResultFolder& folder, Progress& progress,
+                    Outcome& outcome);
   Trace train_point(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
                     Outcome& outcome);
+  int64_t host_bytes_for_job() const;
   std::string file_stem(size_t index, int64_t repeat) const;
   reports::Report write_report(const ResultFolder& folder) const;
   void keep_representative_traces(const ResultFolder& folder) const;
@@ -65,6 +80,8 @@ class Sweep {
   std::vector<Point> points_;
   std::vector<std::vector<Outcome>> outcomes_;  // By point, then repeat.
   DataStore data_;
+  std::mutex results_;  // run() holds it except while a point trains.
+  std::optional<size_t> training_;
 };
 
 }  // namespace scalescope::scenarios

@@ -119,7 +119,8 @@ Trace train(const Settings& settings, int devices, const TrainingSite& site, Tra
     Settings reseeded = settings;
     reseeded.set("seed", settings.whole("seed") + later);
     TrainingSite apart = site;
-    apart.summary_folder += fmt::format("-seed-{}", reseeded.whole("seed"));
+    if (!apart.summary_folder.empty())
+      apart.summary_folder += fmt::format("-seed-{}", reseeded.whole("seed"));
     TrainingQuality other;
     train_for_curve(reseeded, make_job(reseeded, devices), apart, other);
     quality.learning->curves.push_back(std::move(other.learning->curves.front()));

@@ -39,6 +39,11 @@ endfunction()
 add_test(NAME Dev.FetchesAnInstallerAndInstallsEachGroupOnce
          COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/tools/environment_test.sh ${PROJECT_SOURCE_DIR})
 
+if(NOT SCALESCOPE_SANITIZE)
+  add_test(NAME Install.AMovedTreeNeedsNothingOutsideItself
+           COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/tools/install_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+endif()
+
 add_subdirectory(support)
 add_subdirectory(trace)
 add_subdirectory(probes/host)
@@ -55,6 +60,8 @@ add_subdirectory(scenarios)
 add_subdirectory(diagnosis)
 add_subdirectory(advice)
 add_subdirectory(cli)
+add_subdirectory(cluster)
+add_subdirectory(stored)
 add_subdirectory(without_trace)
 add_subdirectory(probes/record)
 if(NOT SCALESCOPE_SANITIZE)

@@ -3,6 +3,7 @@
 // Our own trace file. docs/trace-files.md describes the format; scope/writer.h appends to one as it grows.
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 #include "trace/builder.h"
@@ -13,6 +14,8 @@ namespace scalescope {
 
 /// Replaces `path` atomically. Throws RunError if it cannot be written.
 void write_scope(const Trace& trace, const std::filesystem::path& path);
+/// The same bytes, in order.
+void write_scope(const Trace& trace, const std::function<void(std::string_view)>& sink);
 
 /// Reads a file that is cut off up to its last whole chunk, and notes truncated_file. Throws InputError
 /// for one that is corrupt or of a newer format.

@@ -1,5 +1,6 @@
 #include "engine/training/job_services.h"
 
+#include <cassert>
 #include <cmath>
 #include <cstring>
 
@@ -18,7 +19,7 @@ StepValues step_values_of(const Job& job, int64_t step) {
 JobServices::JobServices(const Job& job, const Plan& plan, const Dataset& data,
                          const std::filesystem::path& summary_folder, const std::atomic<bool>* stop)
     : job_(job), loader_(job, plan, data, stop) {
-  if (!job.training || job.summary_every == 0) return;
+  if (!job.training || job.summary_every == 0 || summary_folder.empty()) return;
   size_t bytes = 0;
   for (const Parameter& parameter : job.model.parameters) bytes += EventFile::bytes_for(parameter.name);
   events_.emplace(summary_folder, bytes);
@@ -32,6 +33,7 @@ void JobServices::load_batch(const LoadBatch& task, const MemoryView& memory) {
 }
 
 void JobServices::write_summaries(const WriteSummaries& task, const MemoryView& memory) {
+  assert(events_ && "the rank that writes summaries needs a folder");
   const int64_t bins = task.counts.count / std::ssize(job_.model.parameters);
   for (int64_t index = 0; const Parameter& variable : job_.model.parameters) {
     Moments moments;

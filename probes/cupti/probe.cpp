@@ -9,15 +9,16 @@
 #include "probes/cupti/session.h"
 
 namespace scalescope::cupti {
-namespace {
-
-/// An external id is a label above the caller's correlation.
-constexpr int label_shift = 32;
 
 struct BoundTracks {
   std::map<std::pair<int32_t, uint32_t>, TrackId> by_stream;  // By GPU and CUPTI's number of the stream.
   std::map<TrackId, int> devices;
 };
+
+namespace {
+
+/// An external id is a label above the caller's correlation.
+constexpr int label_shift = 32;
 
 /// Turns work, in the order in which it began, into slices.
 class Labeller {

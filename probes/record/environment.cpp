@@ -9,6 +9,7 @@
 
 #include "probes/record/settings.h"
 #include "support/error.h"
+#include "support/modules.h"
 #include "support/text.h"
 
 namespace scalescope::record {
@@ -32,9 +33,7 @@ bool records_cuda() {
 }
 
 Injection::Injection(const Options& options)
-    : options_(options),
-      library_(std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() /
-               "lib/scalescope/libscalescope_record.so") {
+    : options_(options), library_(module_path("libscalescope_record.so")) {
   for (const char* variable : {folder_variable, nvidia_variables[0], nvidia_variables[1]}) {
     if (value_of(variable).empty()) continue;
     throw InputError(fmt::format(

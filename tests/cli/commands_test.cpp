@@ -120,6 +120,17 @@ TEST_F(Commands, ASimulationIsLabelledAndEndsWithAnAnswer) {
   EXPECT_EQ(explained["source"], "sim");
 }
 
+TEST_F(Commands, RunAllEndsWithEachScenariosCauseAndFix) {
+  const Result result = program("run all --backend sim --devices 2 --set steps=2 --out all --brief");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out,
+              testing::ContainsRegex("serialized-replicas +2 +serialized-replicas +[0-9.]+x +concurrent"));
+  for (const Json& scenario : Json(program("list --json -").json()["scenarios"]))
+    EXPECT_TRUE(
+        std::filesystem::exists(folder.path() / "all" / scenario["name"].get<std::string>() / "summary.txt"));
+  EXPECT_EQ(program("export all --chrome one.json --run 3").status, 0);
+}
+
 TEST_F(Commands, ListNamesScenariosAndModels) {
   EXPECT_THAT(program("list").out,
               testing::AllOf(HasSubstr("tower-alternation"), HasSubstr("421,642 parameters")));

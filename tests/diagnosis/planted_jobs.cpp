@@ -26,7 +26,7 @@ using reports::Cause;
 constexpr double most_healthy_loss = 0.04;
 constexpr double least_fault_cost = 0.10;
 constexpr int most_draws = 400;
-constexpr engine::SimulatedSteps job_steps{.warmup = 1, .measured = 4};
+constexpr engine::SimulatedSteps job_steps{.warmup = 1, .measured = 8};
 
 /// The standard's distributions differ between libraries; its engines do not.
 class Draw {
@@ -70,6 +70,13 @@ SimulatedJob with_only_kernels_costing(SimulatedJob job) {
   return job;
 }
 
+/// Towers and tiny batches can leave the host unable to keep up. That job has a second fault, of unknown
+/// size.
+bool host_holds_back(SimulatedJob job, double rate) {
+  job.hardware.issue_us = 0;
+  return rate < (1 - least_fault_cost) * throughput_of(job).value();
+}
+
 SimulatedJob draw_job(Draw& draw) {
   SimulatedJob job{.hardware = scenarios::load_hardware(draw.one_of(scenarios::shipped_names("hardware"))),
                    .devices = draw.one_of<int>({2, 2, 3, 4, 4, 8})};
@@ -82,6 +89,15 @@ SimulatedJob draw_job(Draw& draw) {
   job.settings.set("optimizer", draw.one_of<std::string>({"sgd", "momentum", "adam"}));
   job.settings.set("bucket_mb", draw.between(10, 50));
   return job;
+}
+
+/// A read of the loss costs much only where the host needs its head start, because it barely keeps up.
+void make_host_busy(SimulatedJob& job, Draw& draw) {
+  const std::optional<double> rate = throughput_of(job);
+  if (!rate) return;
+  const engine::Plan plan = engine::plan_job(scenarios::make_job(job.settings, job.devices)).plan;
+  const double step_us = 1e6 * static_cast<double>(plan.global_batch) / *rate;
+  job.hardware.issue_us = draw.between(0.6, 1) * step_us * job.devices / engine::commands_per_step(plan);
 }
 
 void slow_down_links(Hardware& hardware, double factor) {
@@ -195,7 +211,8 @@ std::vector<Cause> causes_of(size_t index, Draw& draw) {
 }
 
 std::optional<PlantedJob> try_to_plant(const std::vector<Cause>& causes, Draw& draw) {
-  const SimulatedJob healthy = draw_job(draw);
+  SimulatedJob healthy = draw_job(draw);
+  if (std::ranges::count(causes, Cause::host_sync) > 0) make_host_busy(healthy, draw);
   const std::optional<double> rate = throughput_of(healthy);
   if (!rate) return {};
   PlantedJob planted{healthy, healthy};
@@ -204,8 +221,11 @@ std::optional<PlantedJob> try_to_plant(const std::vector<Cause>& causes, Draw& d
     Draw same = draw;
     PlantedFault fault = plant(cause, alone, same);
     plant(cause, planted.job, draw);
-    fault.cost = 1 - throughput_of(alone).value_or(*rate) / *rate;
+    const double faulty_rate = throughput_of(alone).value_or(*rate);
+    fault.cost = 1 - faulty_rate / *rate;
     if (fault.cost < least_fault_cost) return {};
+    const bool host_is_incidental = cause == Cause::serial_section || cause == Cause::small_batch;
+    if (host_is_incidental && host_holds_back(alone, faulty_rate)) return {};
     planted.faults.push_back(std::move(fault));
   }
   if (*rate < (1 - most_healthy_loss) * throughput_of(with_only_kernels_costing(healthy)).value()) return {};

@@ -40,7 +40,12 @@ void write_slices(const Trace& trace, ScopeWriter& writer) {
 
 void write_scope(const Trace& trace, const std::filesystem::path& path) {
   AtomicFile file(path);
-  ScopeWriter writer([&](std::string_view bytes) { file.write(bytes); });
+  write_scope(trace, [&](std::string_view bytes) { file.write(bytes); });
+  file.commit();
+}
+
+void write_scope(const Trace& trace, const std::function<void(std::string_view)>& sink) {
+  ScopeWriter writer(sink);
   // Everything is added in the trace's order, so the writer's ids are the trace's.
   write_descriptions(trace, writer);
   write_slices(trace, writer);
@@ -50,7 +55,6 @@ void write_scope(const Trace& trace, const std::filesystem::path& path) {
     writer.add_counter(sample);
   }
   writer.finish();
-  file.commit();
 }
 
 }  // namespace scalescope

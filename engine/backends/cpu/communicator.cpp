@@ -15,6 +15,10 @@ namespace scalescope::engine {
 void Communicator::join(int member, int64_t number, const Contribution& contribution) {
   Seat& seat = seats_[member];
   seat.left.wait_for(number, abort_);  // The one before may be on another stream of this device.
+  if (peers_ != nullptr) {
+    peers_->join(contribution.kind, contribution.input, contribution.input_count, contribution.output);
+    return seat.left.advance();
+  }
   seat.contribution = contribution;
   meet(member, &Seat::arrived, number);
   check_agreement(member, number);

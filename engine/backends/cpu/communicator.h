@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "engine/backends/executor/counter.h"
+#include "engine/backends/peers.h"
 #include "engine/plan/plan.h"
 
 namespace scalescope::engine {
 
-/// Collectives among threads, which read and write each other's buffers directly.
+/// Collectives among threads, which read and write each other's buffers directly, or else among processes.
 class Communicator {
  public:
   /// What one member brings. Elements are four bytes wide, and floats wherever they are summed.
@@ -19,13 +20,15 @@ class Communicator {
     float* output = nullptr;
   };
 
-  Communicator(int members, Abort& abort) : seats_(members), abort_(abort) {}
+  /// With `peers`, the other members are in those processes.
+  Communicator(int members, Abort& abort, Peers* peers = nullptr)
+      : seats_(members), abort_(abort), peers_(peers) {}
 
   /// The place of a member's next collective in its order. Called by the thread that queues it.
   int64_t take_number(int member) { return seats_[member].issued++; }
 
-  /// Returns once all members have come with that number and have done their shares. Sums run in member
-  /// order, and each element is summed once, so all members get the same bits.
+  /// Returns once all members have come with that number and have done their shares. Among threads, sums run
+  /// in member order, and each element is summed once, so all members get the same bits.
   void join(int member, int64_t number, const Contribution& contribution);
 
  private:
@@ -42,6 +45,7 @@ class Communicator {
 
   std::vector<Seat> seats_;
   Abort& abort_;
+  Peers* peers_;
 };
 
 }  // namespace scalescope::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -19,17 +20,20 @@ namespace {
 
 class CpuRuntime final : public DeviceRuntime {
  public:
-  explicit CpuRuntime(RunContext& context)
+  CpuRuntime(RunContext& context, Peers* peers)
       : context_(context),
         plan_(context.plan),
+        peers_(peers),
         memory_(plan_.buffers.size()),
         events_(plan_.events),
-        communicator_(plan_.devices, context.abort) {
-    for (StreamId stream = 0; stream < plan_.streams.size(); ++stream) streams_.emplace_back(context, stream);
+        communicator_(plan_.devices, context.abort, peers) {
+    for (StreamId stream = 0; stream < plan_.streams.size(); ++stream) {
+      if (context.runs(context.stream_ranks[stream])) streams_.try_emplace(stream, context, stream);
+    }
   }
 
   Action prepare(const Launch& launch) override {
-    auto body = [this, task = streams_[launch.stream].runner().prepare(launch.op, context_.kernels)](
+    auto body = [this, task = streams_.at(launch.stream).runner().prepare(launch.op, context_.kernels)](
                     const Ticket& ticket) { task(context_.memory(ticket.call.iteration)); };
     return queueing(launch.stream, {footprint_of(launch.op).name, std::move(body), SliceKind::kernel});
   }
@@ -54,7 +58,7 @@ class CpuRuntime final : public DeviceRuntime {
   }
 
   Action prepare(const Wait& wait) override {
-    StreamWorker& stream = streams_[wait.stream];
+    StreamWorker& stream = streams_.at(wait.stream);
     const StreamWork& work = stream.add(
         {"wait", [this](const Ticket& ticket) { ticket.counter->wait_for(ticket.number, context_.abort); }});
     return [&stream, &work, &event = events_[wait.event]](const Call& call) {
@@ -84,8 +88,8 @@ class CpuRuntime final : public DeviceRuntime {
 
   Action prepare(const Free& call) override {
     return [this, id = call.buffer](const Call&) {
-      for (StreamId stream = 0; stream < streams_.size(); ++stream) {
-        if (plan_.streams[stream].device == plan_.buffers[id].device) drain(stream);
+      for (auto& [stream, worker] : streams_) {
+        if (plan_.streams[stream].device == plan_.buffers[id].device) worker.drain();
       }
       context_.addresses[id] = nullptr;
       memory_[id] = {};
@@ -93,14 +97,20 @@ class CpuRuntime final : public DeviceRuntime {
   }
 
   void start() override {
-    for (StreamWorker& stream : streams_) stream.start();
+    for (auto& [stream, worker] : streams_) worker.start();
   }
-  void drain(StreamId stream) override { streams_[stream].drain(); }
+  void drain(StreamId stream) override { streams_.at(stream).drain(); }
   void copy_now(void* to, const void* from, size_t bytes) override {
     if (bytes > 0) std::memcpy(to, from, bytes);
   }
+  void read_on_all_ranks(const Span& span, void* values) override {
+    const int owner = plan_.buffers[span.buffer].device;
+    const MemoryView memory = context_.memory(0);
+    if (owner == peers_->rank()) copy_now(values, memory.address(span), memory.bytes(span));
+    peers_->broadcast({static_cast<std::byte*>(values), static_cast<size_t>(memory.bytes(span))}, owner);
+  }
   void stop() noexcept override {
-    for (StreamWorker& stream : streams_) stream.stop();
+    for (auto& [stream, worker] : streams_) worker.stop();
   }
 
   /// The devices divide the host's memory among them.
@@ -121,7 +131,7 @@ class CpuRuntime final : public DeviceRuntime {
   };
 
   Action queueing(StreamId id, StreamWork work) {
-    StreamWorker& stream = streams_[id];
+    StreamWorker& stream = streams_.at(id);
     return [&stream, &added = stream.add(std::move(work))](const Call& call) { stream.push(added, {call}); };
   }
 
@@ -135,7 +145,7 @@ class CpuRuntime final : public DeviceRuntime {
                          {kind, memory.floats(input), input.count, memory.floats(output)});
     };
     const SliceDetail detail = detail_of_collective(context_, member);
-    StreamWorker& stream = streams_[member.stream];
+    StreamWorker& stream = streams_.at(member.stream);
     const StreamWork& work = stream.add({name_of(kind), body, SliceKind::collective, detail});
     return [this, &stream, &work, device](const Call& call) {
       stream.push(work, {.call = call, .number = communicator_.take_number(device)});
@@ -158,17 +168,18 @@ class CpuRuntime final : public DeviceRuntime {
 
   RunContext& context_;
   const Plan& plan_;
+  Peers* peers_;
   std::vector<HostMemory> memory_;
   std::vector<Event> events_;
   std::deque<Counter> records_;
   Communicator communicator_;
-  std::deque<StreamWorker> streams_;
+  std::map<StreamId, StreamWorker> streams_;  // This process's.
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceRuntime> make_cpu_runtime(RunContext& context) {
-  return std::make_unique<CpuRuntime>(context);
+std::unique_ptr<DeviceRuntime> make_cpu_runtime(RunContext& context, Peers* peers) {
+  return std::make_unique<CpuRuntime>(context, peers);
 }
 
 }  // namespace scalescope::engine

@@ -60,6 +60,16 @@ int usable_cores() {
   return std::max(1, static_cast<int>(std::min(allowed, cpu_quota("/").value_or(allowed))));
 }
 
+std::vector<int> allowed_cores() {
+  cpu_set_t mask;
+  const bool known = sched_getaffinity(0, sizeof(mask), &mask) == 0;
+  std::vector<int> cores;
+  for (int core = 0, wanted = usable_cores(); std::ssize(cores) < wanted && core < CPU_SETSIZE; ++core) {
+    if (!known || CPU_ISSET(core, &mask)) cores.push_back(core);
+  }
+  return cores;
+}
+
 int64_t installed_memory_bytes() {
   return int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }

@@ -4,11 +4,15 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace scalescope::engine {
 
 /// The cores that this process can keep busy at once, by its affinity mask and its CPU quota.
 int usable_cores();
+
+/// The numbers of as many cores of its affinity mask.
+std::vector<int> allowed_cores();
 
 /// The tightest CPU quota, in cores, of the process's control groups (version 1 or 2) and their parents.
 /// `root` is the folder that holds proc/ and sys/.

@@ -12,23 +12,6 @@
 namespace scalescope::engine::cuda {
 namespace {
 
-/// A session whose other ranks are in other processes. All of them make the same reads, so the rank that
-/// holds a buffer can send it to the rest.
-class MemberSession final : public Session {
- public:
-  MemberSession(std::unique_ptr<Session> own, GpuRuntime& runtime)
-      : own_(std::move(own)), runtime_(runtime) {}
-
-  void run(int64_t steps, SliceKind mark) override { own_->run(steps, mark); }
-  void read(const Span& span, void* values) override { runtime_.read_on_all_ranks(span, values); }
-  void write(const Span& span, const void* values) override { own_->write(span, values); }
-  Trace finish() override { return own_->finish(); }
-
- private:
-  std::unique_ptr<Session> own_;
-  GpuRuntime& runtime_;
-};
-
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(BackendOptions options)
@@ -97,15 +80,11 @@ class CudaBackend final : public Backend {
 
   void check_one_device_per_process(const Plan& plan) const {
     const int processes = options_.membership->world_size;
-    if (plan.devices != processes) {
+    if (options_.membership->peers == nullptr && plan.devices != processes) {
       throw InputError(
           fmt::format("the launcher started {0} processes, so --devices may hold only 1 and {0}", processes));
     }
-    if (std::ssize(plan.threads) != processes) {
-      throw InputError(
-          "with a process for each GPU, parameters cannot live in one place: use "
-          "aggregation=allreduce and an embedding other than host, or run with no launcher");
-    }
+    require_separable(plan);
   }
 
   static std::unique_ptr<Session> open_on(const Placement& placement, const Plan& plan,
@@ -113,10 +92,7 @@ class CudaBackend final : public Backend {
     const auto rank = placement.membership ? std::optional(placement.membership->rank) : std::nullopt;
     auto context = std::make_unique<RunContext>(plan, services, options, CpuKernels::fastest, rank);
     auto runtime = std::make_unique<GpuRuntime>(*context, placement);
-    GpuRuntime& gpus = *runtime;
-    std::unique_ptr<Session> session = execute(std::move(context), std::move(runtime));
-    if (!rank) return session;
-    return std::make_unique<MemberSession>(std::move(session), gpus);
+    return execute(std::move(context), std::move(runtime));
   }
 
   BackendOptions options_;

@@ -311,10 +311,8 @@ void GpuRuntime::check_labels() {
 }
 
 void GpuRuntime::read_on_all_ranks(const Span& span, void* values) {
-  if (!span) return;
   constexpr int64_t most_per_rank = int64_t{1} << 20;
   const int owner = plan_.buffers.at(span.buffer).device;
-  if (owner < 0) throw RunError("a host buffer cannot be read across processes");
   const int rank = placement_.membership->rank;
   const StreamId stream = first_stream_of(plan_, rank);
   const Lane& lane = *lanes_[stream];

@@ -44,9 +44,7 @@ class GpuRuntime final : public DeviceRuntime {
 
   Device describe(int device) const override;
   void complete(TraceBuilder& trace) override;
-
-  /// Session::read for a device's buffer, when every process makes the same call.
-  void read_on_all_ranks(const Span& span, void* values);
+  void read_on_all_ranks(const Span& span, void* values) override;
 
  private:
   Lanes make_lanes() const;

@@ -5,27 +5,18 @@
 
 #include "engine/backends/cuda/plugin.h"
 #include "support/error.h"
+#include "support/modules.h"
 #include "support/text.h"
 
 namespace scalescope::engine::cuda {
-namespace {
-
-std::filesystem::path plugin_path() {
-  std::error_code error;
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
-  if (error) throw InputError("the program cannot find its own folder: " + error.message());
-  return program.parent_path().parent_path() / "lib/scalescope/cuda.so";
-}
-
-}  // namespace
 
 std::unique_ptr<Backend> load_backend(const BackendOptions& options) {
   // The module brings a gigabyte of libraries, so a machine with no driver is spared loading it.
   if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr)
     throw InputError("no NVIDIA driver is installed (libcuda.so.1 cannot be loaded)");
 
-  const std::filesystem::path path = plugin_path();
-  if (std::error_code unreadable; !std::filesystem::exists(path, unreadable)) {
+  const std::filesystem::path path = module_path("cuda.so");
+  if (!has_module("cuda.so")) {
     throw InputError(fmt::format("{} is missing; ./dev build makes it, and installs CUDA if need be",
                                  quote(path.native())));
   }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "engine/backends/backend.h"
+#include "engine/backends/peers.h"
 
 namespace scalescope::engine::cuda {
 
@@ -18,6 +19,7 @@ struct Membership {
   int world_size = 1;
   int local_rank = 0;
   std::filesystem::path rendezvous;  // A folder that all ranks see, and no other job uses.
+  Peers* peers = nullptr;  // Under MPI the ranks meet through this instead, and a plan may use fewer.
 };
 
 struct BackendOptions {

@@ -52,6 +52,8 @@ class DeviceRuntime {
   virtual void drain(StreamId stream) = 0;
   /// A blocking copy between any two kinds of memory, while the devices are idle.
   virtual void copy_now(void* to, const void* from, size_t bytes) = 0;
+  /// Session::read with a process for each rank, all of which make the same call. The span is on a device.
+  virtual void read_on_all_ranks(const Span& span, void* values) = 0;
   /// Returns once no device touches a buffer or a log any more. It may be called again.
   virtual void stop() noexcept = 0;
 

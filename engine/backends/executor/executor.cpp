@@ -46,9 +46,7 @@ class Executor final : public Session {
   void run(int64_t steps, SliceKind mark) override;
   Trace finish() override;
 
-  void read(const Span& span, void* values) override {
-    runtime_->copy_now(values, address_of(span), context_->memory(0).bytes(span));
-  }
+  void read(const Span& span, void* values) override;
   void write(const Span& span, const void* values) override {
     runtime_->copy_now(address_of(span), values, context_->memory(0).bytes(span));
   }
@@ -204,6 +202,14 @@ void Executor::run(int64_t steps, SliceKind mark) {
   order_ = {order_.end_step, order_.end_step + steps, mark};
   orders_.advance();
   await_ranks();
+}
+
+void Executor::read(const Span& span, void* values) {
+  if (!context_->only_rank || !span)
+    return runtime_->copy_now(values, address_of(span), context_->memory(0).bytes(span));
+  if (plan_.buffers.at(span.buffer).device < 0)
+    throw RunError("a host buffer cannot be read across processes");
+  runtime_->read_on_all_ranks(span, values);
 }
 
 void Executor::join() {

@@ -7,6 +7,7 @@
 
 #include "probes/import/staging/staged_file.h"
 #include "support/error.h"
+#include "support/modules.h"
 #include "support/text.h"
 
 namespace scalescope::xplane {
@@ -18,11 +19,8 @@ constexpr int64_t max_header_bytes = 15;
 
 /// The module lies beside the program. Tests and benchmarks, which lie elsewhere, use the build's.
 SplitFunction* load_split_function() {
-  std::error_code ignored;
-  std::filesystem::path path =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-      "lib/scalescope/protobuf.so";
-  if (path.is_relative() || !exists(path, ignored)) path = SCALESCOPE_BUILT_PROTOBUF_MODULE;
+  const std::filesystem::path path =
+      has_module("protobuf.so") ? module_path("protobuf.so") : SCALESCOPE_BUILT_PROTOBUF_MODULE;
   void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* function = module == nullptr ? nullptr : dlsym(module, split_symbol);
   if (function == nullptr)

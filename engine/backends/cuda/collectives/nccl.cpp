@@ -141,16 +141,33 @@ class NcclCommunicator final : public Communicator {
     return await_start(std::move(started), patience_, abort);
   }
 
+  /// Every rank's offer. All are equally long.
+  std::vector<std::string> trade_offers(const std::string& offer, Abort& abort) {
+    const Membership& self = *placement_.membership;
+    if (self.peers == nullptr)
+      return rendezvous_.emplace(self, placement_.session, offer).collect(patience_, abort);
+    const size_t words = (offer.size() + sizeof(float) - 1) / sizeof(float);
+    std::vector<float> all(words * placement_.devices);
+    float* own = all.data() + words * self.rank;
+    std::memcpy(own, offer.data(), offer.size());
+    self.peers->join(CollectiveKind::all_gather, own, static_cast<int64_t>(words), all.data());
+    std::vector<std::string> offers;
+    for (size_t first = 0; first < all.size(); first += words)
+      offers.emplace_back(reinterpret_cast<const char*>(&all[first]), offer.size());
+    return offers;
+  }
+
   /// A rank's offer is what all must agree on, and for rank 0, NCCL's id after that.
   Comms connect_processes(Abort& abort, uint64_t fingerprint) {
     const Membership& self = *placement_.membership;
     int version = 0;
     check_nccl(ncclGetVersion(&version), "ncclGetVersion");
-    const std::string terms = fmt::format("{} {} {:x}\n", version, self.world_size, fingerprint);
+    const std::string terms =
+        fmt::format("{:08x} {:08x} {:016x}\n", version, placement_.devices, fingerprint);
     ncclUniqueId id{};
     if (self.rank == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
-    rendezvous_.emplace(self, placement_.session, terms + std::string(id.internal, sizeof id.internal));
-    const std::vector<std::string> offers = rendezvous_->collect(patience_, abort);
+    const std::vector<std::string> offers =
+        trade_offers(terms + std::string(id.internal, sizeof id.internal), abort);
     for (size_t rank = 0; rank < offers.size(); ++rank) {
       if (offers[rank].starts_with(terms) && offers[rank].size() == terms.size() + sizeof id.internal)
         continue;
@@ -158,8 +175,8 @@ class NcclCommunicator final : public Communicator {
           fmt::format("ranks {} and {} run different jobs, or different versions of NCCL", self.rank, rank));
     }
     std::memcpy(id.internal, offers.front().data() + terms.size(), sizeof id.internal);
-    auto started =
-        run_detached([id, rank = self.rank, size = self.world_size, gpu = placement_.gpus.front().ordinal] {
+    auto started = run_detached(
+        [id, rank = self.rank, size = placement_.devices, gpu = placement_.gpus.front().ordinal] {
           use_gpu(gpu);
           Comms comms(size);
           check_nccl(ncclCommInitRank(&comms[rank], size, id, rank), "ncclCommInitRank");

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/file.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,6 +10,7 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "support/text.h"
 
 namespace scalescope::engine::cuda {
@@ -21,17 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t max_offer_bytes = 4096;
 
-std::string host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
 }  // namespace
-
-std::string name_ranks(const std::vector<int>& ranks) {
-  return fmt::format("{} {}", ranks.size() == 1 ? "rank" : "ranks", fmt::join(ranks, ", "));
-}
 
 // A file holds its writer's host on one line, then the offer. It appears whole, and already locked.
 Rendezvous::Rendezvous(const Membership& membership, int session, const std::string& offer)

@@ -36,7 +36,4 @@ class Rendezvous {
   std::vector<std::string> hosts_;  // By rank.
 };
 
-/// "rank 1", or "ranks 1, 3".
-std::string name_ranks(const std::vector<int>& ranks);
-
 }  // namespace scalescope::engine::cuda

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "engine/backends/cuda/collectives/rendezvous.h"
 #include "engine/backends/cuda/status.h"
 #include "engine/backends/executor/start_thread.h"
+#include "engine/backends/peers.h"
 #include "support/error.h"
 
 namespace scalescope::engine::cuda {

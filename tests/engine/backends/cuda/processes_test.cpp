@@ -1,15 +1,16 @@
 // A process for each GPU. Threads stand for the processes: each has a back end of its own, and they share
 // only a folder.
 
-#include <sys/utsname.h>
-
+#include <algorithm>
 #include <array>
+#include <barrier>
 #include <future>
 #include <string>
 
 #include "engine/backends/cuda/collectives/rendezvous.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/host.h"
 #include "tests/common/files.h"
 #include "tests/engine/backends/cuda/machine.h"
 
@@ -53,6 +54,49 @@ TEST_F(Processes, TrainAsOneAndEachTracesItsOwnRank) {
   }
 }
 
+/// The first two of four ranks under MPI, of which the cuda back end needs only a gather.
+class ThreadPeers final : public Peers {
+ public:
+  struct Meeting {
+    std::barrier<> barrier{2};
+    std::array<const float*, 2> inputs{};
+  };
+
+  ThreadPeers(int rank, Meeting& meeting) : rank_(rank), meeting_(meeting) {}
+  int rank() const override { return rank_; }
+  int ranks() const override { return 4; }
+  void join(CollectiveKind kind, const float* input, int64_t count, float* output) override {
+    EXPECT_EQ(kind, CollectiveKind::all_gather);
+    meeting_.inputs.at(rank_) = input;
+    meeting_.barrier.arrive_and_wait();
+    std::copy_n(meeting_.inputs.at(1 - rank_), count, output + (1 - rank_) * count);
+    meeting_.barrier.arrive_and_wait();
+  }
+  void broadcast(std::span<std::byte> /*bytes*/, int /*from*/) override { ADD_FAILURE(); }
+
+ private:
+  int rank_;
+  Meeting& meeting_;
+};
+
+TEST_F(Processes, UnderMpiASubsetMeetsWithNoFolderAndTheLocalRankPicksTheGpu) {
+  const scenarios::Settings settings = shrunk({});
+  ThreadPeers::Meeting meeting;
+  const auto take_part = [&](int rank, int local_rank) {
+    ThreadPeers peers(rank, meeting);
+    const auto backend = cuda::make_backend({cuda::Membership{rank, 4, local_rank, {}, &peers}});
+    return train(settings, 2, *backend, {.probe = false});
+  };
+  auto other = std::async(std::launch::async, take_part, 1, 0);
+  const Trained first = take_part(0, 1);
+  const Trained second = other.get();
+  expect_as_on_cpu(first, settings, 2);
+  expect_as_on_cpu(second, settings, 2);
+  const Trace alone = train(settings, 1, *backend_of(0), {.probe = false}).trace;
+  EXPECT_EQ(second.trace.devices()[0].uuid, alone.devices()[0].uuid);
+  EXPECT_NE(first.trace.devices()[0].uuid, alone.devices()[0].uuid);
+}
+
 TEST_F(Processes, ARankThatGivesUpIsNamedByTheOthers) {
   const scenarios::Settings settings = shrunk({});
   auto survivor = start(0, settings);
@@ -62,9 +106,7 @@ TEST_F(Processes, ARankThatGivesUpIsNamedByTheOthers) {
 }
 
 TEST_F(Processes, AKilledRankIsKnownByItsUnlockedFile) {
-  utsname names{};
-  uname(&names);
-  write_file(folder.path() / ".run-0-rank-1", std::string(names.nodename) + "\nkilled here");
+  write_file(folder.path() / ".run-0-rank-1", host_name() + "\nkilled here");
   write_file(folder.path() / ".run-0-rank-2", "another host\nout of sight");
   cuda::Rendezvous own({0, 4, 0, folder.path()}, 0, "own");
   const cuda::Rendezvous living({3, 4, 3, folder.path()}, 0, "living");

@@ -1,0 +1,186 @@
+#include "cli/runner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/stop_signal.h"
+#include "reports/writers/json.h"
+#include "reports/writers/summary.h"
+#include "scenarios/catalog.h"
+#include "scenarios/reported.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/suggest.h"
+#include "support/text.h"
+
+namespace scalescope::cli {
+namespace {
+
+std::vector<std::string> list_items(const std::vector<std::string>& lists) {
+  return lists.empty() ? lists : split(join(lists, ","), ',');
+}
+
+scenarios::Request request_of(const RunArguments& arguments) {
+  scenarios::Request request{.fixes = list_items(arguments.fixes)};
+  if (!arguments.devices.empty())
+    request.devices = scenarios::parse_device_counts(list_items(arguments.devices));
+  for (const std::string_view assignment : arguments.assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) {
+      throw InputError(fmt::format("--set takes KEY=VALUE or KEY=V1,V2, not {}", quote(assignment)));
+    }
+    scenarios::add_axis(request.options, scenarios::parse_axis(assignment.substr(0, equals),
+                                                               split(assignment.substr(equals + 1), ',')));
+  }
+  return request;
+}
+
+bool probe_wanted(const RunArguments& arguments, Source source) {
+  if (arguments.probe != "on" && arguments.probe != "off")
+    throw InputError(unknown_choice("--probe setting", arguments.probe, {"on", "off"}));
+  if (arguments.probe == "on" || source == Source::cuda) return arguments.probe == "on";
+  tell("--probe off is for cuda; this back end times its steps with the probe, so it stays on");
+  return true;
+}
+
+void warn_of_sharing(const scenarios::Request& request, const engine::Backend& backend) {
+  const auto have = std::ssize(backend.devices());
+  if (request.devices.empty() || request.devices.back() <= have) return;
+  tell(fmt::format("{} devices will share {} {}, so their timings show contention, not scaling",
+                   request.devices.back(), have, backend.source() == Source::cpu ? "cores" : "GPUs"));
+}
+
+std::string results_line(const std::filesystem::path& folder) {
+  return fmt::format("Results: {}\n", printable(shell_word(folder.native()), 1000));
+}
+
+int exit_status_after(const reports::Report& report) {
+  if (report.interrupted) return stop_exit_status();
+  return report.failures.empty() ? exit_done : exit_failed;
+}
+
+std::string closing_lines(const scenarios::Scenario& scenario, const RunArguments& arguments,
+                          const std::filesystem::path& folder) {
+  std::string text = results_line(folder);
+  if (arguments.fixes.empty() && !scenario.fixes.empty())
+    text += "Next: add --fix all to rerun with each fix and measure its gain.\n";
+  return text;
+}
+
+}  // namespace
+
+Runner::Runner(const Invocation& invocation, const RunArguments& arguments, scenarios::JointRuns* joint)
+    : invocation_(invocation),
+      arguments_(arguments),
+      joint_(joint),
+      request_(request_of(arguments)),
+      repeats_(scenarios::parse_whole("--repeat", arguments.repeat, 1, 1000)),
+      out_(arguments.out) {
+  if (arguments.backend != "sim") choose_real_backend();
+  probe_ = probe_wanted(arguments, chosen_.backend ? chosen_.backend->source() : Source::sim);
+  if (joint != nullptr && joint->cluster().rank() != 0) return;
+  // The result folder does not exist yet, and --json may well point into it.
+  if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
+      arguments.out.empty()) {
+    std::vector<std::filesystem::path> inputs(arguments.hardware.begin(), arguments.hardware.end());
+    inputs.emplace_back(arguments.scenario);
+    check_json_target(invocation, inputs);
+  }
+}
+
+void Runner::choose_real_backend() {
+  std::optional<engine::cuda::Membership> member;
+  if (joint_ != nullptr) {
+    engine::Cluster& cluster = joint_->cluster();
+    member = {cluster.rank(), cluster.ranks(), cluster.place().local_rank, {}, &cluster};
+    if (request_.devices.empty()) request_.devices = {1, cluster.ranks()};
+  } else {
+    member = scenarios::membership_from_launcher(arguments_.out);
+    if (member && request_.devices.empty()) request_.devices = {member->world_size};
+    if (member) out_ /= fmt::format("rank-{}", member->rank);
+  }
+  chosen_ =
+      scenarios::choose_backend(arguments_.backend, {member, [](const std::string& text) { tell(text); }});
+  if (!arguments_.hardware.empty() || arguments_.anchor)
+    throw InputError("--hardware and --anchor describe a simulated machine; add --backend sim");
+}
+
+reports::Report Runner::heading() const {
+  return {.version = invocation_.version, .command = invocation_.command_line, .title = "all"};
+}
+
+std::unique_ptr<scenarios::Sweep> Runner::prepare(const scenarios::Scenario& scenario) {
+  scenarios::SweepOptions options{repeats_, &catch_stop_signals(), heading(), probe_, joint_};
+  if (chosen_.backend)
+    return std::make_unique<scenarios::Sweep>(scenario, request_, *chosen_.backend, std::move(options));
+  simulator_ = std::make_unique<scenarios::Simulator>(
+      scenarios::simulator_for(scenario, request_, {arguments_.hardware, arguments_.anchor}, options.stop));
+  if (arguments_.hardware.empty())
+    options.heading.reported = scenarios::simulate_reported(scenario, options.stop);
+  return std::make_unique<scenarios::Sweep>(scenario, request_, *simulator_, std::move(options));
+}
+
+reports::Report Runner::run_sweep(scenarios::Sweep& sweep, const scenarios::ResultFolder& folder) {
+  if (chosen_.backend && !std::exchange(warned_, true)) {
+    if (!chosen_.reason.empty()) tell(chosen_.reason);
+    warn_of_sharing(request_, *chosen_.backend);
+  }
+  scenarios::Progress silent;
+  StderrProgress shown;
+  return sweep.run(folder, arguments_.brief ? silent : shown);
+}
+
+int Runner::run_one(const scenarios::Scenario& scenario) {
+  const std::unique_ptr<scenarios::Sweep> sweep = prepare(scenario);
+  return run_prepared(*sweep, scenario, {out_, scenario.name});
+}
+
+int Runner::run_prepared(scenarios::Sweep& sweep, const scenarios::Scenario& scenario,
+                         const scenarios::ResultFolder& folder) {
+  const reports::Report report = run_sweep(sweep, folder);
+  const std::string summary = arguments_.brief ? reports::to_brief_text(report)
+                                               : reports::to_summary_text(report, colours_for(invocation_));
+  emit(invocation_, summary + closing_lines(scenario, arguments_, folder.path()),
+       reports::to_json_text(report));
+  return exit_status_after(report);
+}
+
+int Runner::run_all() {
+  if (arguments_.anchor) throw InputError("--anchor is one job's rate, so it cannot go with `run all`");
+  if (std::ranges::any_of(request_.fixes, [](const std::string& fix) { return fix != "all"; }))
+    throw InputError("`run all` reruns each scenario's first fix, or every one with --fix all");
+  if (!arguments_.hardware.empty())
+    scenarios::choose_hardware(arguments_.hardware, scenarios::Scenario().hardware);
+  request_.first_fix = true;
+  const scenarios::ResultFolder folder(out_, "all");
+  scenarios::Overview overview(heading());
+  const std::vector<std::string> names = scenarios::shipped_names("scenario");
+  for (size_t index = 0; index < names.size() && !overview.report().interrupted; ++index) {
+    if (!arguments_.brief) tell(fmt::format("scenario {} of {}: {}", index + 1, names.size(), names[index]));
+    add_scenario(scenarios::load_scenario(names[index]), folder.path() / names[index], overview);
+    write_file(folder.report_path(), reports::to_json_text(overview.report()));
+  }
+  emit(invocation_,
+       results_line(folder.path()) + "Each scenario's folder has its summary.txt.\n\n" + overview.text(),
+       reports::to_json_text(overview.report()));
+  return exit_status_after(overview.report());
+}
+
+void Runner::add_scenario(const scenarios::Scenario& scenario, const std::filesystem::path& out,
+                          scenarios::Overview& overview) {
+  try {
+    const std::unique_ptr<scenarios::Sweep> sweep = prepare(scenario);
+    reports::Report report = run_sweep(*sweep, {out, scenario.name});
+    write_file(out / "summary.txt", reports::to_summary_text(report));
+    overview.add(scenario, std::move(report));
+  } catch (const InputError& error) {
+    overview.add_failure(scenario, error.what());
+  }
+}
+
+}  // namespace scalescope::cli

@@ -1,0 +1,9 @@
+#compdef scalescope
+local -a found
+found=(${(f)"$($words[1] --complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
+if (( $#found )); then
+  compadd -Q -S '' -- ${(M)found:#*=}
+  compadd -Q -- ${found:#*=}
+else
+  _files
+fi

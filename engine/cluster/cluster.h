@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "engine/backends/peers.h"
+#include "engine/cluster/launcher.h"
+#include "engine/cluster/watch.h"
+
+namespace scalescope::engine {
+
+/// This process among the ranks of an MPI job. Waiting for another rank sleeps, where MPI would spin, and
+/// has no deadline of its own: the Watch ends the job.
+class Cluster final : public Peers {
+ public:
+  /// Throws InputError as start_mpi does. `stop` must outlive it.
+  Cluster(const Launcher& launcher, const std::atomic<bool>& stop, Watch::LastWords last_words);
+  /// Waits for all ranks to come here.
+  ~Cluster() override;
+
+  const Mpi::Place& place() const { return started_.place; }
+  int rank() const override { return place().rank; }
+  int ranks() const override { return place().ranks; }
+
+  void set_deadline(double seconds) { watch_->deadline_s = seconds; }
+
+  void send(int to, std::string message);
+  std::string receive(int from);
+
+  /// The first `members` ranks call these around a run, and end_run() also after a failure.
+  void begin_run(int members);
+  void end_run();
+  /// After end_run(): a member that came to it before any that was still training.
+  int first_to_leave() const { return *leaver_; }
+
+  void join(CollectiveKind kind, const float* input, int64_t input_count, float* output) override;
+  void broadcast(std::span<std::byte> bytes, int from) override;
+
+  /// Rank 0 calls the first while the other rank calls the second. It is what must be added to that rank's
+  /// times to put them on rank 0's clock, and 0 if the clocks cannot be told apart.
+  int64_t measure_clock_offset_ns(int other);
+  void show_clock();
+
+ private:
+  void pass_gate(bool leaving);
+  /// After a failure inside MPI, nothing can be trusted to return.
+  template <class Call>
+  auto or_end_job(const Call& call);
+
+  StartedMpi started_;
+  Mpi& mpi_ = *started_.mpi;
+  std::optional<Watch> watch_;
+  std::optional<int> leaver_;  // Of the run in hand.
+};
+
+}  // namespace scalescope::engine
