@@ -1,29 +1,35 @@
 # Run by `cmake --install`, with `program`, `modules` and `egl_library` as they are in the build. Copies the
 # shared libraries that they need and that are not the system's, and makes the installed files look only there.
 cmake_policy(VERSION 3.25)
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
 
 set(home "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(folder "${CMAKE_INSTALL_PREFIX}/lib/scalescope/libraries")
 set(system_library "^(/usr)?/lib(64)?/")
 
-# libEGL loads its driver by name. Mesa's draws screenshots where there is no GPU and no display.
-set(drivers "")
-cmake_path(GET egl_library PARENT_PATH egl_folder)
-if(egl_library AND NOT egl_library MATCHES "${system_library}" AND EXISTS "${egl_folder}/libEGL_mesa.so.0")
-  set(drivers "${egl_folder}/libEGL_mesa.so.0")
-  file(INSTALL "${egl_folder}/../share/glvnd/egl_vendor.d" DESTINATION "${folder}/../share/glvnd")
+# Two libraries are loaded by name. Mesa's driver draws screenshots where there is no GPU and no display.
+# Conda's ImGui links an SDL2 that aborts unless it finds SDL3.
+set(by_name "")
+if(egl_library AND NOT egl_library MATCHES "${system_library}")
+  cmake_path(GET egl_library PARENT_PATH neighbours)
+  file(GLOB by_name "${neighbours}/libEGL_mesa.so.0" "${neighbours}/libSDL3.so.0")
+  if(by_name MATCHES libEGL_mesa)
+    file(INSTALL "${neighbours}/../share/glvnd/egl_vendor.d" DESTINATION "${folder}/../share/glvnd")
+  endif()
 endif()
 
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_TOOL objdump)
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" MODULES ${modules} ${drivers}
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" MODULES ${modules} ${by_name}
      RESOLVED_DEPENDENCIES_VAR libraries CONFLICTING_DEPENDENCIES_PREFIX twice
      POST_EXCLUDE_REGEXES "${system_library}")
 foreach(name IN LISTS twice_FILENAMES)  # One file, reached along two search paths.
   list(GET twice_${name} 0 library)
   list(APPEND libraries "${library}")
 endforeach()
-foreach(library IN LISTS libraries drivers)
+foreach(library IN LISTS libraries by_name)
   cmake_path(GET library FILENAME name)
   file(REAL_PATH "${library}" library)
   file(INSTALL "${library}" DESTINATION "${folder}" RENAME "${name}" USE_SOURCE_PERMISSIONS MESSAGE_NEVER)

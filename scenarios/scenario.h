@@ -52,7 +52,7 @@ struct ExtraRun {
   Axes options;  // One value each.
 };
 
-/// A scenario file, as docs/scenarios.md describes it.
+/// A scenario file, as docs/sweeps.md describes it.
 struct Scenario {
   std::string name;
   std::string description;
