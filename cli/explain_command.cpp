@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -68,6 +70,8 @@ int explain_paths(const Invocation& invocation, const ExplainArguments& argument
 }  // namespace
 
 int explain_command(const Invocation& invocation, const ExplainArguments& arguments) try {
+  // Left to itself, glibc comes to keep freed blocks of up to 32 MB, which would add to the peak.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
   ExplainArguments named = arguments;
   std::ranges::replace(named.paths, std::filesystem::path("-"), std::filesystem::path("/dev/stdin"));
   return explain_paths(invocation, named);

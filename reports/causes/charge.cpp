@@ -70,18 +70,22 @@ int64_t Charge::take(size_t device, size_t segment, int64_t limit_ns, Portion& p
 void Charge::take_waits_behind(Finding& finding) {
   const auto devices = ledger_.devices();
   if (mean_ns_per_step() == 0) return;
-  std::vector<Tally> direct(devices.size());
   std::vector<std::tuple<int64_t, size_t, size_t>> waits;  // The end, the device and the segment.
   for (size_t device = 0; device < devices.size(); ++device) {
     const std::vector<Segment>& segments = devices[device].segments;
-    std::ranges::sort(taken_[device], {}, &Taken::segment);
-    for (const auto& [segment, ns] : taken_[device]) {
-      direct[device].add(segments[segment].start_ns, segments[segment].end_ns, ns);
-    }
     for (size_t index = 0; index < segments.size(); ++index) {
       if (unclaimed_[device][index] > 0 && ledger_.awaited_device(segments[index]))
         waits.emplace_back(segments[index].end_ns, device, index);
     }
+  }
+  if (waits.empty()) return;
+  std::vector<Tally> direct(devices.size());
+  for (size_t device = 0; device < devices.size(); ++device) {
+    const std::vector<Segment>& segments = devices[device].segments;
+    std::ranges::sort(taken_[device], {}, &Taken::segment);
+    direct[device].reserve(taken_[device].size());
+    for (const auto& [segment, ns] : taken_[device])
+      direct[device].add(segments[segment].start_ns, segments[segment].end_ns, ns);
   }
 
   // In time order, so that a wait which is already charged counts as a loss in turn: that carries the

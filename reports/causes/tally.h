@@ -24,6 +24,8 @@ class Tally {
     return covered;
   }
 
+  void reserve(size_t stretches) { entries_.reserve(stretches); }
+
   /// Stretches are added in order, and do not overlap.
   void add(int64_t start_ns, int64_t end_ns, int64_t amount_ns) {
     const int64_t before_ns = total_ns();

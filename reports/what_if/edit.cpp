@@ -14,13 +14,18 @@ int64_t scaled_ns(int64_t ns, double factor) {
 
 Edit::Edit(const ReplayGraph& graph)
     : graph_(graph),
-      work_(graph.trace().slice_count(), 1),
       activities_(graph.trace().tracks().size()),
       threads_(graph.trace().tracks().size(), 1),
       dropped_(graph.links().size()) {}
 
+void Edit::scale_work(SliceId work, double factor) {
+  if (factor == 1) return;
+  work_.resize(graph_.task_count(), 1);
+  work_[graph_.end_task(work)] *= static_cast<float>(factor);
+}
+
 void Edit::scale_work(const std::function<bool(SliceId)>& fits, double factor) {
-  for (SliceId slice = 0; slice < work_.size(); ++slice) {
+  for (SliceId slice = 0; slice < graph_.trace().slice_count(); ++slice) {
     if (is_device_work(graph_.trace().kind(slice)) && fits(slice)) scale_work(slice, factor);
   }
 }
@@ -49,7 +54,7 @@ bool Edit::drop_links(const std::function<bool(const Link&)>& fits) {
 }
 
 int64_t Edit::work_ns(SliceId work) const {
-  return scaled_ns(graph_.trace().end_ns(work) - graph_.running_since_ns(work), work_[work]);
+  return scaled_ns(graph_.trace().end_ns(work) - graph_.running_since_ns(work), work_factor(work));
 }
 
 int64_t Edit::host_ns(TrackId thread, const Stretch& stretch) const {
@@ -67,12 +72,12 @@ int64_t Edit::host_ns(TrackId thread, const Stretch& stretch) const {
 int64_t Edit::lag_ns(const Link& link) const {
   if (link.kind == WaitKind::loader) return scaled_ns(link.lag_ns, unseen_loaders_);
   if (link.kind > WaitKind::event) return link.lag_ns;
-  if (work_[link.waiter] == 0) return 0;
+  if (work_factor(link.waiter) == 0) return 0;
   // A negative lag is an overlap with the work before, or the clocks' fault: it must not grow in effect.
-  if (link.lag_ns < 0) return scaled_ns(link.lag_ns, std::min(work_[link.waiter], 1.0F));
+  if (link.lag_ns < 0) return scaled_ns(link.lag_ns, std::min(work_factor(link.waiter), 1.0F));
   if (link.lag_ns <= max_pause_ns) return scaled_ns(link.lag_ns, latency_);
   const SliceId collective = graph_.held_back_by(link.waiter);
-  return collective == no_id ? link.lag_ns : scaled_ns(link.lag_ns, work_[collective]);
+  return collective == no_id ? link.lag_ns : scaled_ns(link.lag_ns, work_factor(collective));
 }
 
 std::span<const Activity> activities_in(const Ledger& ledger, TrackId thread, const Stretch& stretch) {

@@ -24,7 +24,7 @@ class Edit {
   const ReplayGraph& graph() const { return graph_; }
 
   /// Work that is removed loses the latency before it too. A collective's factor is for its transfer.
-  void scale_work(SliceId work, double factor) { work_[work] *= static_cast<float>(factor); }
+  void scale_work(SliceId work, double factor);
   void scale_work(const std::function<bool(SliceId)>& fits, double factor);
   /// Only a thread's own work changes: its waiting follows from the links.
   void scale_host(const std::function<bool(const Activity&)>& fits, double factor);
@@ -46,9 +46,11 @@ class Edit {
   std::span<const AddedTransfer> transfers() const { return transfers_; }
 
  private:
+  float work_factor(SliceId work) const { return work_.empty() ? 1 : work_[graph_.end_task(work)]; }
+
   const ReplayGraph& graph_;
-  std::vector<float> work_;                     // By slice.
-  std::vector<std::vector<float>> activities_;  // By thread; empty while none has changed.
+  std::vector<float> work_;                     // By task; empty while none has changed.
+  std::vector<std::vector<float>> activities_;  // By thread; likewise.
   std::vector<double> threads_;
   std::vector<bool> dropped_;
   std::vector<AddedTransfer> transfers_;
