@@ -68,7 +68,7 @@ train fast
 
 python - "$slow" "$fast" "$slow_link" "$fast_link" <<'END'
 import json, re, sys
-print("| Link | iperf3 | Bus bandwidth in the report | Step | Top finding | Clock offset, less 3,600 s |\n|---|---|---|---|---|---|")
+print("| Link | iperf3 | Bus bandwidth in the report | Step | Top finding | Error of the clock offset |\n|---|---|---|---|---|---|")
 steps = []
 for name, mbit, link in zip(("slow", "fast"), sys.argv[1:3], sys.argv[3:5]):
     run = json.load(open(f"{name}/report.json"))["runs"][1]
@@ -76,7 +76,7 @@ for name, mbit, link in zip(("slow", "fast"), sys.argv[1:3], sys.argv[3:5]):
     cause = run["findings"][0]["cause"] if run["findings"] else "none"
     error_us = (run["clock_offsets"][1]["offset_ns"] + 3600e9) / 1e3
     steps.append(run["step_ns"]["mean"] / 1e6)
-    print(f"| {mbit} Mbit/s | {float(link):.1f} MB/s | {bus[1] if bus else ''} | {steps[-1]:.0f} ms | `{cause}` | {error_us:.0f} us |")
+    print(f"| {mbit} Mbit/s | {float(link):.1f} MB/s | {bus[1] if bus else ''} | {steps[-1]:.0f} ms | `{cause}` | {abs(error_us):.1f} µs |")
 predicted = json.load(open("what-if.json"))["runs"][0]["what_if"][0]["speedup"]
 print(f"\nPredicted from the slow run: {predicted:.2f}x. Measured: {steps[0] / steps[1]:.2f}x.")
 END

@@ -52,6 +52,8 @@ class LinkedMpi final : public Mpi {
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
     // Otherwise each rank names every transport whose library this host lacks.
     setenv("OMPI_MCA_mca_base_component_show_load_errors", "0", 0);
+    // Open MPI's "put" over TCP queues one direction's go-ahead behind the other's data, which halves a link.
+    setenv("OMPI_MCA_btl_tcp_flags", "send,inplace", 0);
     int threading = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threading), "MPI_Init_thread");
     if (threading < MPI_THREAD_MULTIPLE) throw RunError(library() + " was built without MPI_THREAD_MULTIPLE");
