@@ -11,7 +11,9 @@ using PlantedJobs = testing::TestWithParam<size_t>;
 INSTANTIATE_TEST_SUITE_P(Seed1, PlantedJobs, testing::Range<size_t>(0, 24));
 
 /// Of the kinds that docs/diagnosis.md lists: summaries on a slow host, and a slow link at a small batch.
-bool is_known_miss(size_t index) { return index == 7 || index == 21; }
+bool is_known_miss(size_t index) {
+  return index == 7 || index == 21;
+}
 
 TEST_P(PlantedJobs, AreDiagnosedWithAndWithoutOurRangeNames) {
   const PlantedJob planted = plant_job(1, GetParam());
