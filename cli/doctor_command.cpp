@@ -14,6 +14,7 @@
 #include "scenarios/backends.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/shell.h"
 #include "support/suggest.h"
 #include "support/text.h"
 
@@ -62,10 +63,10 @@ int doctor_command(const Invocation& invocation, const DoctorArguments& argument
   if (!chosen.reason.empty()) tell(chosen.reason);
   const auto checkup = engine::doctor::examine(*chosen.backend, {.stop = &catch_stop_signals()});
   write_file(out, to_text(to_json(profile_of(checkup))));
-  emit(invocation,
-       fmt::format("{}\n{}Profile: {}\n", describe(checkup), warning_lines(checkup),
-                   printable(shell_word(out.native()), 1000)),
-       to_text(to_json(checkup)));
+  emit(
+      invocation,
+      fmt::format("{}\n{}Profile: {}\n", describe(checkup), warning_lines(checkup), shell_word(out.native())),
+      to_text(to_json(checkup)));
   return exit_done;
 } catch (const Interrupted&) {
   return stop_exit_status();

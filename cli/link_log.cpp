@@ -9,6 +9,7 @@
 #include "scenarios/simulator.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/shell.h"
 #include "support/text.h"
 
 namespace scalescope::cli {
@@ -24,7 +25,7 @@ int explain_link_log(const Invocation& invocation, const nccl_tests::Log& log) {
         "  scalescope run data-parallel --backend sim --hardware PROFILE --hardware {0}\n"
         "  scalescope explain TRACE --what-if devices=2,4,8 --gradient-mb 100 --hardware {0}\n"
         "  scalescope doctor --from {0} --hardware PROFILE --out mine.json\n",
-        log.origin == "/dev/stdin" ? "LOG" : printable(shell_word(log.origin), 1000));
+        log.origin == "/dev/stdin" ? "LOG" : shell_word(log.origin));
   }
   emit(invocation, text, to_text(engine::doctor::links_to_json(log, fitted)));
   return exit_done;
@@ -46,7 +47,7 @@ int write_profile_from_log(const Invocation& invocation, const DoctorArguments& 
   json["profile"] = to_json(hardware);
   emit(invocation,
        fmt::format("{}\n{}.\nProfile: {}\n", engine::doctor::describe_links(*log, hardware),
-                   printable(hardware.description), printable(shell_word(out.native()), 1000)),
+                   printable(hardware.description), shell_word(out.native())),
        to_text(json));
   return exit_done;
 }

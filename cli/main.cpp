@@ -11,6 +11,7 @@
 #include "cli/version.h"
 #include "reports/estimate/timing.h"
 #include "support/error.h"
+#include "support/shell.h"
 #include "support/suggest.h"
 #include "support/text.h"
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -81,15 +80,6 @@ int exit_status_of(const std::function<int()>& command) {
     tell(printable(error.what(), 2000));
   }
   return exit_failed;
-}
-
-std::string shell_word(std::string_view word) {
-  const auto plain = [](char symbol) {
-    return std::isalnum(static_cast<unsigned char>(symbol)) != 0 ||
-           std::string_view("%+,-./:=@_").find(symbol) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
-  return "'" + join(split(word, '\''), "'\\''") + "'";
 }
 
 }  // namespace scalescope::cli

@@ -31,7 +31,4 @@ void tell(std::string_view message);
 /// Runs a command. If it throws, tells the error and returns the status for it.
 int exit_status_of(const std::function<int()>& command);
 
-/// `word` as a POSIX shell would need it typed.
-std::string shell_word(std::string_view word);
-
 }  // namespace scalescope::cli

@@ -21,6 +21,7 @@
 #include "scenarios/result_folder.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/shell.h"
 #include "support/text.h"
 
 namespace scalescope::cli {

@@ -15,6 +15,7 @@
 #include "scenarios/reported.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/shell.h"
 #include "support/suggest.h"
 #include "support/text.h"
 
@@ -56,7 +57,7 @@ void warn_of_sharing(const scenarios::Request& request, const engine::Backend& b
 }
 
 std::string results_line(const std::filesystem::path& folder) {
-  return fmt::format("Results: {}\n", printable(shell_word(folder.native()), 1000));
+  return fmt::format("Results: {}\n", shell_word(folder.native()));
 }
 
 int exit_status_after(const reports::Report& report) {

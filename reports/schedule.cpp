@@ -19,7 +19,7 @@ constexpr double pass_tolerance = 0.1;
 constexpr double max_schedule_figure = 1e15;
 
 void check_figure(std::string_view what, double figure) {
-  if (!(figure >= 0 && figure <= max_schedule_figure))
+  if (std::isnan(figure) || figure < 0 || figure > max_schedule_figure)
     throw InputError(fmt::format("{} must be from 0 to {:g}, not {:g}", what, max_schedule_figure, figure));
 }
 

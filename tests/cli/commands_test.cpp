@@ -1,3 +1,4 @@
+#include "support/shell.h"
 #include "tests/cli/program.h"
 
 namespace scalescope::cli {
@@ -138,6 +139,7 @@ TEST_F(Commands, ListNamesScenariosAndModels) {
 }
 
 TEST(ShellWord, KeepsTextAsText) {
+  EXPECT_EQ(shell_word("a\033[2J b"), R"($'a\x1b\x5b2J\x20b')");
   EXPECT_EQ(shell_word("results/a-1"), "results/a-1");
   EXPECT_EQ(shell_word("it's $(here)"), R"('it'\''s $(here)')");
 }

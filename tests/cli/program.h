@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "support/files.h"
 #include "support/json_file.h"
+#include "support/shell.h"
 #include "tests/common/files.h"
 
 namespace scalescope::cli {

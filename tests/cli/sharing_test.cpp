@@ -1,3 +1,4 @@
+#include "support/shell.h"
 #include "tests/cli/program.h"
 
 namespace scalescope::cli {

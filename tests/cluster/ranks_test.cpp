@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "cli/version.h"
+#include "support/shell.h"
 #include "tests/cli/program.h"
 
 namespace scalescope::cli {

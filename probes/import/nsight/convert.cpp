@@ -15,6 +15,7 @@
 
 #include "probes/import/staging/staged_file.h"
 #include "support/error.h"
+#include "support/shell.h"
 #include "support/text.h"
 
 namespace scalescope::nsight {
@@ -22,25 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// One word to a shell, with nothing in it that a terminal would act on.
-std::string shell_word(const fs::path& path) {
-  const std::string text = path.native().starts_with('-') ? "./" + path.native() : path.native();
-  const auto is_plain = [](char letter) {
-    return (letter >= '+' && letter <= ':') || (letter >= 'A' && letter <= 'Z') || letter == '_' ||
-           (letter >= 'a' && letter <= 'z');
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  const bool readable = printable(text, text.size()) == text;
-  std::string word = readable ? "'" : "$'";
-  for (const char letter : text) {
-    if (readable) {
-      word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    } else {
-      word += is_plain(letter) ? std::string(1, letter)
-                               : fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-    }
-  }
-  return word + "'";
+std::string path_argument(const fs::path& path) {
+  return shell_word(path.native().starts_with('-') ? "./" + path.native() : path.native());
 }
 
 [[noreturn]] void ask_for_export(const fs::path& report, std::string_view problem) {
@@ -52,7 +36,7 @@ std::string shell_word(const fs::path& path) {
       fmt::format("{} is a report of Nsight Systems, which only nsys can read, and {}. Export it with the "
                   "version that recorded it, or a later one, and name the result:\n"
                   "  nsys export --type sqlite --output {} {}",
-                  quote(report.native()), problem, shell_word(database), shell_word(report)));
+                  quote(report.native()), problem, path_argument(database), path_argument(report)));
 }
 
 /// Both of its outputs go to `log`. Returns an errno, or 0 with the process's `status`.

@@ -14,7 +14,7 @@ namespace {
 using namespace plain;
 
 /// gpustat does not say which processes compute. A display server's are small.
-constexpr float least_compute_bytes = 100 << 20;
+constexpr float least_compute_bytes = 100.0F * 1024 * 1024;
 
 std::optional<Reading> gpustat_name(std::string_view cell) {
   const size_t close = cell.rfind(']');

@@ -71,7 +71,10 @@ std::optional<Stamp> find_stamp(std::string_view text) {
   std::optional<double> seconds;
   std::vector<std::string_view> date;
   for (const std::string_view word : words_of(lower, " \t/-_[]\"")) {
-    if (!seconds && (seconds = seconds_of_day(word))) continue;
+    if (!seconds) {
+      seconds = seconds_of_day(word);
+      if (seconds) continue;
+    }
     if (seconds && (word == "am" || word == "pm"))
       seconds = std::fmod(*seconds, 43'200) + (word == "pm" ? 43'200 : 0);
     date.push_back(word);

@@ -103,15 +103,15 @@ struct Awaited {
 
 void add_awaited(const Thread& thread, std::vector<Awaited>& awaited) {
   int64_t next_launch_ns = max_time_ns;
-  for (auto event = thread.events.rbegin(); event != thread.events.rend(); ++event) {
-    if (event->kind == SliceKind::call) next_launch_ns = event->start_ns;
-    if (event->part == Part::batch_wait) {
-      awaited.push_back({Awaited::batch, event->start_ns, event->end_ns, event->name});
-    } else if (event->part == Part::graph_op && event->kind == SliceKind::op &&
-               next_launch_ns >= event->end_ns && event->duration_ns() >= min_awaited_op_ns) {
-      awaited.push_back({Awaited::host_op, event->start_ns, event->end_ns, event->name});
-    } else if (event->part == Part::executor) {
-      awaited.push_back({Awaited::issuing, event->start_ns, event->end_ns, no_id});
+  for (const auto& event : std::views::reverse(thread.events)) {
+    if (event.kind == SliceKind::call) next_launch_ns = event.start_ns;
+    if (event.part == Part::batch_wait) {
+      awaited.push_back({Awaited::batch, event.start_ns, event.end_ns, event.name});
+    } else if (event.part == Part::graph_op && event.kind == SliceKind::op &&
+               next_launch_ns >= event.end_ns && event.duration_ns() >= min_awaited_op_ns) {
+      awaited.push_back({Awaited::host_op, event.start_ns, event.end_ns, event.name});
+    } else if (event.part == Part::executor) {
+      awaited.push_back({Awaited::issuing, event.start_ns, event.end_ns, no_id});
     }
   }
 }

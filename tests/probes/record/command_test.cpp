@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "support/shell.h"
 #include "tests/probes/record/recording.h"
 
 namespace scalescope::record {
@@ -60,7 +61,7 @@ TEST_F(RecordTest, InjectsALibraryThatSharesNothingButItsEntryPoints) {
     std::istringstream text(shell(script).out);
     return std::set<std::string>(std::istream_iterator<std::string>(text), {});
   };
-  const std::string library = cli::shell_word(SCALESCOPE_INJECTED);
+  const std::string library = shell_word(SCALESCOPE_INJECTED);
   const std::set<std::string> exported = words_of(SCALESCOPE_NM " -D --defined-only -j " + library);
   EXPECT_THAT(exported, testing::Contains("scalescope_step"));
   EXPECT_THAT(exported, testing::Each(testing::MatchesRegex("scalescope_[a-z_]+|InitializeInjection.*")));

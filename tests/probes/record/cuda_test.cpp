@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "support/shell.h"
 #include "tests/probes/record/recording.h"
 #include "tests/trace/sketch.h"
 
@@ -17,8 +18,8 @@ using testing::Key;
 using testing::Not;
 using testing::Pair;
 
-const std::string nvtx_program = cli::shell_word(SCALESCOPE_NVTX_PROGRAM);
-const std::string cuda_program = cli::shell_word(SCALESCOPE_CUDA_PROGRAM);
+const std::string nvtx_program = shell_word(SCALESCOPE_NVTX_PROGRAM);
+const std::string cuda_program = shell_word(SCALESCOPE_CUDA_PROGRAM);
 
 std::map<std::string, int> count_edges(const Trace& trace) {
   std::map<std::string, int> counts;
@@ -61,7 +62,7 @@ TEST_F(RecordTest, ExplainsAKilledProgram) {
 
 TEST_F(RecordTest, ReadsThePayloadsOfTheRealNccl) {
   if (!std::filesystem::exists(SCALESCOPE_NCCL)) GTEST_SKIP() << "NCCL is not installed";
-  EXPECT_EQ(record("-- " + nvtx_program + " nccl " + cli::shell_word(SCALESCOPE_NCCL)).status, 0);
+  EXPECT_EQ(record("-- " + nvtx_program + " nccl " + shell_word(SCALESCOPE_NCCL)).status, 0);
   const Trace trace = recorded();
   const auto bytes_of = [&](const char* name) { return trace.detail(test::slice_named(trace, name)).bytes; };
   EXPECT_EQ(bytes_of("ncclAllReduce"), 4000);
@@ -73,7 +74,7 @@ TEST_F(RecordTest, ReadsThePayloadsOfTheRealNccl) {
 
 TEST_F(RecordTest, JoinsTwoRanksWithTheirWorkWaitsAndGauges) {
   const Result result =
-      shell("LD_PRELOAD=" + cli::shell_word(SCALESCOPE_STANDIN_NVML) +
+      shell("LD_PRELOAD=" + shell_word(SCALESCOPE_STANDIN_NVML) +
             " WORLD_SIZE=2 $S record --out out -- sh -c 'RANK=1 \"$0\" none & RANK=0 \"$0\" none; wait' " +
             cuda_program);
   EXPECT_THAT(result.err, HasSubstr("2 x Stand-in GPU"));

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "support/shell.h"
 #include "tests/probes/record/recording.h"
 #include "tests/trace/sketch.h"
 
@@ -14,7 +15,7 @@ using testing::Pair;
 
 std::string training(const std::string& script) {
   return SCALESCOPE_PYTHON " -B " +
-         cli::shell_word(test::source_path("tests/probes/record/python/train.py").native()) + " " + script;
+         shell_word(test::source_path("tests/probes/record/python/train.py").native()) + " " + script;
 }
 
 TEST_F(RecordTest, MarksPyTorchAndExplainsTheHost) {
