@@ -125,6 +125,12 @@ TEST(Smi, ReadsTablesOfOldDriversMigAndOneLinePastes) {
               testing::EndsWith("2 s"));
 }
 
+TEST(Smi, ASpreadsheetsSummaryRowIsNoSample) {
+  const reports::Run run = run_of_log("timestamp,utilization.gpu\n1762903990,20\n1762903991,30\nTotal,50\n");
+  EXPECT_EQ(run.counters->gpus[0].utilization_max, 30);
+  EXPECT_EQ(run.defects[static_cast<size_t>(Defect::malformed_event)], 0);
+}
+
 TEST(Smi, CountsDamageAndNamesWhatItCannotRead) {
   const std::string header = "index, utilization.gpu [%], memory.used [MiB]\n";
   const reports::Run run = run_of_log(

@@ -39,7 +39,9 @@ class FileReader {
     if (json.accept('[')) {
       read_events(json);
     } else {
-      json.expect('{', "a PyTorch profiler trace (JSON), a Nsight .sqlite, an .xplane.pb or a .scope file");
+      json.expect('{',
+                  "a PyTorch profiler trace (JSON), a Nsight .sqlite, an .xplane.pb, a .scope file, or a log "
+                  "of nvidia-smi");
       read_fields(json);
     }
     if (!json.at_end()) json.fail("the end of the file");
@@ -81,7 +83,7 @@ class FileReader {
   }
 
   std::string_view why_nothing_was_read() const {
-    if (empty_) return "is empty; expected a PyTorch profiler trace or a .scope file";
+    if (empty_) return "is empty; expected a profiler's trace, or a log of nvidia-smi";
     if (cut_off_) return "is cut off before its first whole event of a PyTorch profiler trace";
     if (!has_events_) return "is JSON, but has no 'traceEvents'; expected a PyTorch profiler trace";
     return "holds no operator, call or kernel of the PyTorch profiler (the categories cpu_op, cuda_runtime, "

@@ -30,6 +30,8 @@ class QueryReader {
     const auto figures =
         std::ranges::count_if(cells, [](auto cell) { return !cell.empty() && is_digit(cell[0]); });
     if (figures == 0 || (cells.size() == 1 && layout_.columns.size() > 1 && !at.unfinished())) return;
+    // Nor is a spreadsheet's summary under them.
+    if (is_one_of(to_lower(cells.front()), "total totals sum mean average avg median min max")) return;
     const auto separators = static_cast<size_t>(std::ranges::count(at.text(), layout_.separator));
     if (cells.size() > layout_.columns.size() || separators + 1 < layout_.columns.size())
       return readings_.drop(at, fmt::format("{} values, as in the header", layout_.columns.size()));
