@@ -59,11 +59,13 @@ std::string nearest_fit(const Settings& settings, int devices, const engine::Mem
   std::string advice =
       "no smaller batch or model variable fits either, so use a smaller model or fewer devices";
   double best_share = 0;
+  std::string or_batch;  // A variable changes the model, which a user may not be free to do.
   for (const auto& [option, value] : sizes) {
     const int64_t fitting = largest_fitting(settings, option, value, devices, budget);
     if (fitting == 0 || static_cast<double>(fitting) / static_cast<double>(value) <= best_share) continue;
     best_share = static_cast<double>(fitting) / static_cast<double>(value);
-    advice = fmt::format("the nearest that fits is {}={}", printable(option), fitting);
+    advice = fmt::format("the nearest that fits is {}={}", printable(option), fitting) + or_batch;
+    if (option == settings.batch_option()) or_batch = fmt::format(", or else {}={}", option, fitting);
   }
   return advice;
 }

@@ -51,11 +51,17 @@ std::vector<Combination> combinations_of(const Axes& axes, size_t points_each) {
 }
 
 Axes axes_of(const Scenario& scenario, const Request& request, const Capacity& capacity) {
-  Axes axes = capacity.gpu ? overlay(scenario.options, scenario.gpu_options) : scenario.options;
-  // The scenario's sizes are for its own model.
-  if (sets(request.options, "model")) {
-    std::erase_if(axes, [](const Axis& axis) { return axis.option.starts_with(model_variable_prefix); });
+  Axes gpu_options = capacity.gpu ? scenario.gpu_options : Axes();
+  // The scenario's sizes are for its own model, and so is a batch that fills a GPU with it.
+  const bool other_model = sets(request.options, "model");
+  if (other_model) {
+    std::erase_if(gpu_options, [](const Axis& axis) {
+      return axis.option == "batch_per_device" || axis.option == "global_batch";
+    });
   }
+  Axes axes = overlay(scenario.options, gpu_options);
+  if (other_model)
+    std::erase_if(axes, [](const Axis& axis) { return axis.option.starts_with(model_variable_prefix); });
   return overlay(std::move(axes), request.options);
 }
 

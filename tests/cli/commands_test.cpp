@@ -80,6 +80,13 @@ TEST_F(Commands, BadInputExitsWithTwoBeforeAnyWork) {
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "results"));
 }
 
+TEST_F(Commands, AnotherModelDoesNotGetTheBatchThatFillsAGpuWithASmallOne) {
+  const std::string resnet = "run data-parallel --backend sim --devices 1 --set model=resnet50 ";
+  EXPECT_EQ(program(resnet + "--json -").json()["runs"][0]["global_batch"], 64);
+  EXPECT_THAT(program(resnet + "--set batch_per_device=1024").err,
+              AllOf(HasSubstr("will not fit"), HasSubstr("batch_per_device=")));
+}
+
 TEST_F(Commands, EarlierResultsAreNeverOverwritten) {
   ASSERT_EQ(program(tiny + "--devices 1 --out here --json here/copy.json").status, 0);
   const Result again = program(tiny + "--devices 2 --out here");
