@@ -1,6 +1,13 @@
 # Sourced by ./dev: installs groups of tools/packages.txt into an environment that is never activated.
 
+# Conda's compiler and scripts split their own path at a space. For such a checkout, .deps is a link.
+is_plain_path() { [[ $1 != *[[:space:]\"\'\$\;,\(\)\&\#]* ]]; }
 deps=${SCALESCOPE_DEPS:-$root/.deps}
+deps_link=
+if [ -z "${SCALESCOPE_DEPS:-}" ] && ! is_plain_path "$deps"; then
+  deps_link=$deps
+  deps=${XDG_CACHE_HOME:-${HOME:-}/.cache}/scalescope/deps-$(sha256sum <<<"$root" | cut -c1-12)
+fi
 prefix=$deps/env
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0
 
@@ -62,6 +69,13 @@ install_groups() {
 
 # need GROUP...
 need() {
+  is_plain_path "$deps" ||
+    die "the compiler cannot live in '$deps'; set SCALESCOPE_DEPS to a path with no spaces or punctuation"
+  if [ -n "$deps_link" ] && [ ! -e "$deps_link" ]; then
+    say "packages go to $deps, since the compiler cannot live in this checkout's path"
+    mkdir -p "$deps"
+    ln -sfn "$deps" "$deps_link"
+  fi
   install_groups "$prefix" "$@"
   export PATH=$prefix/bin:$PATH
 }

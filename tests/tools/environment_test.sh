@@ -7,7 +7,7 @@ trap 'rm -rf "$root"' EXIT
 
 mkdir "$root/tools" "$root/path" "$root/release"
 printf '# comment\nbuild one=1\nbuild two>=2\ntest three\n' >"$root/tools/packages.txt"
-for tool in awk bash cat chmod cp cut grep mkdir mv rm sha256sum sort tr uname; do
+for tool in awk bash cat chmod cp cut grep ln mkdir mv rm sha256sum sort tr uname; do
   ln -s "$(command -v $tool)" "$root/path/$tool"
 done
 cat >"$root/path/curl" <<END
@@ -23,6 +23,7 @@ chmod +x "$root/path/curl"
 install() (
   unset SCALESCOPE_DEPS
   PATH=$root/path
+  root=${checkout:-$root}
   say() { echo "$*"; }
   die() { say "$*" && exit 2; }
   source "$source_dir/tools/environment.sh"
@@ -42,3 +43,11 @@ diff "$root/calls" - <<'END'
 create one=1 two>=2
 install one=1 two>=2 three
 END
+
+# The compiler cannot live in a path with spaces, so the packages of such a checkout go elsewhere.
+checkout="$root/with space"
+mkdir "$checkout"
+cp -r "$root/tools" "$checkout"
+[[ $(XDG_CACHE_HOME=$checkout install build || true) == *"set SCALESCOPE_DEPS"* ]]
+XDG_CACHE_HOME=$root/cache install build
+[[ $(readlink "$checkout/.deps") == "$root/cache/scalescope/"* && -d $checkout/.deps/env ]]
