@@ -7,7 +7,9 @@
 namespace scalescope::fuzz {
 
 std::vector<std::string> seeds() {
-  return files_in_checkout("tests/without_trace/samples");
+  std::vector<std::string> logs = files_in_checkout("tests/without_trace/samples");
+  std::erase_if(logs, [](const std::string& log) { return !plain::contains(log, "busbw"); });
+  return logs;
 }
 
 void feed(std::string_view bytes) {

@@ -45,6 +45,8 @@ class GzipDecompressor final : public Decompressor {
     state_.next_out = reinterpret_cast<uint8_t*>(into.data());
     state_.avail_out = static_cast<uint32_t>(into.size());
     const int status = isal_inflate(&state_);
+    // Corrupt data can leave ISA-L's counts beyond the buffers.
+    if (state_.avail_in > from.size() || state_.avail_out > into.size()) return false;
     from = from.last(state_.avail_in);
     into = into.last(state_.avail_out);
     return status >= 0;

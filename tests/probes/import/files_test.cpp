@@ -11,6 +11,7 @@
 
 #include "probes/import/pytorch/pytorch.h"
 #include "probes/import/ranks.h"
+#include "probes/import/stream/input_stream.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/probes/import/samples.h"
@@ -127,6 +128,20 @@ TEST_F(Files, ACutGzipFileKeepsWhatItCanUnpack) {
     ASSERT_THAT(defects_of(trace), ElementsAre("truncated_file 1"));
   }
   EXPECT_EQ(previous, events.size());
+}
+
+TEST_F(Files, AGzipThatRefersToBytesBeforeItsStartIsCorrupt) {
+  const std::string header("\x1F\x8B\x08\0\0\0\0\0\xFF\xFF", 10);
+  const std::string block = "\x9B" + std::string(10, '\xFF') + "\xFE\xFF\x20\xAC" + std::string(7, '\xFF') +
+                            "\x20\x1F\xFF\xAC\xFF\xFF";
+  write_file(folder.path() / "a.gz", header + block);
+  for (size_t bytes = 1; bytes < 64; ++bytes) {
+    const auto read_in_pieces = [&] {
+      InputStream input(folder.path() / "a.gz");
+      for (std::string piece(bytes, '\0'); input.read(piece) > 0;) continue;
+    };
+    EXPECT_THAT(input_error_of(read_in_pieces), HasSubstr("corrupt")) << bytes;
+  }
 }
 
 TEST_F(Files, DamageIsAnErrorWithAPositionAndNeverPassesForACut) {
