@@ -25,10 +25,10 @@ class ProgramTest : public testing::Test {
     Json json() const { return parse_json(out, "standard output"); }
   };
 
-  /// In `script`, $S is the program.
+  /// In `script`, $S is the program. Real GPUs are hidden, so that `auto` picks alike on every machine.
   Result shell(const std::string& script) const {
     const test::TempFolder streams;
-    const std::string line = "cd " + shell_word(folder.path().native()) +
+    const std::string line = "export CUDA_VISIBLE_DEVICES=-1 && cd " + shell_word(folder.path().native()) +
                              " && S=" + shell_word(SCALESCOPE_PROGRAM) + " && { " + script + "\n} >" +
                              shell_word((streams.path() / "out").native()) + " 2>" +
                              shell_word((streams.path() / "err").native());

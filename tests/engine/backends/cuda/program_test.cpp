@@ -71,7 +71,7 @@ TEST_F(CudaProgram, AMissingOrForeignModuleIsNamed) {
 
 TEST_F(CudaProgram, WithNoDriverOrNoGpuCudaIsRefused) {
   const bool has_driver = dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
-  expect_refusal(shell("CUDA_VISIBLE_DEVICES= \"$S\" run data-parallel --backend cuda"),
+  expect_refusal(program("run data-parallel --backend cuda"),
                  has_driver ? "the cuda back end cannot run" : "no NVIDIA driver");
 }
 
