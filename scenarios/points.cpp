@@ -50,15 +50,15 @@ std::vector<Combination> combinations_of(const Axes& axes, size_t points_each) {
   return all;
 }
 
+bool sets_batch(const Axis& axis) {
+  return is_batch_option(axis.option);
+}
+
 Axes axes_of(const Scenario& scenario, const Request& request, const Capacity& capacity) {
   Axes gpu_options = capacity.gpu ? scenario.gpu_options : Axes();
   // The scenario's sizes are for its own model, and so is a batch that fills a GPU with it.
   const bool other_model = sets(request.options, "model");
-  if (other_model) {
-    std::erase_if(gpu_options, [](const Axis& axis) {
-      return axis.option == "batch_per_device" || axis.option == "global_batch";
-    });
-  }
+  if (other_model) std::erase_if(gpu_options, sets_batch);
   Axes axes = overlay(scenario.options, gpu_options);
   if (other_model)
     std::erase_if(axes, [](const Axis& axis) { return axis.option.starts_with(model_variable_prefix); });
@@ -180,8 +180,7 @@ std::vector<Point> expand_points(const Scenario& scenario, const Request& reques
   const std::vector<int> counts = device_counts(scenario, request, capacity);
   const std::vector<const ScenarioFix*> fixes = chosen_fixes(scenario, request, capacity);
   // Whoever chooses the devices or the batch gets just those runs.
-  const bool extras = request.devices.empty() && !sets(request.options, "global_batch") &&
-                      !sets(request.options, "batch_per_device");
+  const bool extras = request.devices.empty() && std::ranges::none_of(request.options, sets_batch);
   const size_t points_each = counts.size() * (1 + fixes.size()) + (extras ? scenario.extra_runs.size() : 0);
 
   std::vector<Point> points;

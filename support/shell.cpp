@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "support/plain_text.h"
 #include "support/text.h"
 
 namespace scalescope {
 namespace {
 
 bool needs_no_quotes(char symbol) {
-  return (symbol >= '0' && symbol <= '9') || (symbol >= 'A' && symbol <= 'Z') ||
-         (symbol >= 'a' && symbol <= 'z') ||
+  return plain::is_digit(symbol) || plain::is_letter(symbol) ||
          std::string_view("%+,-./:=@_").find(symbol) != std::string_view::npos;
 }
 
