@@ -31,8 +31,12 @@ enum class Defect : uint8_t {
   work_not_traced,
   steps_inferred,
   steps_not_marked,
+  steps_marked_in_part,
+  work_before_launch,
+  work_outside_recording,
+  launch_without_work,
 };
-inline constexpr size_t defect_count = static_cast<size_t>(Defect::steps_not_marked) + 1;
+inline constexpr size_t defect_count = static_cast<size_t>(Defect::launch_without_work) + 1;
 
 struct DefectInfo {
   std::string_view name;
@@ -64,6 +68,11 @@ inline constexpr std::array<DefectInfo, defect_count> defect_infos{{
     {"work_not_traced", true, "the probe was off, so only the end of each step was timed on the devices"},
     {"steps_inferred", false, "no steps are marked; they were found from what repeats"},
     {"steps_not_marked", false, "no steps are marked, and none were found"},
+    {"steps_marked_in_part", false,
+     "Python marked steps in only a small part of the run; they were set aside"},
+    {"work_before_launch", true, "device work starts before its launch, so the device's clock is off"},
+    {"work_outside_recording", true, "device work has a time outside the recording and was dropped"},
+    {"launch_without_work", true, "a kernel was launched, and the trace does not have it"},
 }};
 
 constexpr const DefectInfo& info_of(Defect defect) {
