@@ -40,6 +40,9 @@ struct SessionOptions {
   bool graph = false;
   /// On GPUs, a collective that has not ended this long after it was issued fails the session.
   std::chrono::duration<double> collective_timeout{60};
+  /// Called on any thread if the session has failed with a thread stuck inside a library, which only a call
+  /// that may crash can release. It should save what it can and end the process; otherwise that call is made.
+  std::function<void(const std::string& reason)> last_words;
 };
 
 /// A run that ignored them would be labelled with what it did not do.
@@ -96,6 +99,8 @@ class Backend {
   /// The devices that can work at the same time. A plan with more has to share them.
   virtual std::vector<DeviceSpec> devices() const = 0;
   virtual BackendFacts facts() const { return {.devices = std::vector<DeviceFacts>(devices().size())}; }
+  /// The precision that people train with on these devices.
+  virtual Precision usual_precision() const { return Precision::fp32; }
 
   /// Throws InputError if it cannot run this plan with these options. It does no work.
   virtual void check(const Plan& /*plan*/, const SessionOptions& options) const {
