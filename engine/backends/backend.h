@@ -36,6 +36,8 @@ struct SessionOptions {
   std::function<void()> on_step;
 
   Precision precision = Precision::fp32;
+  /// Off, cuDNN's algorithms are taken in its own order, which is the same in every run.
+  bool time_convolutions = true;
   /// Each device's share of a step is issued as one CUDA graph.
   bool graph = false;
   /// On GPUs, a collective that has not ended this long after it was issued fails the session.
