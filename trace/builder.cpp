@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -12,6 +13,7 @@
 #include "support/error.h"
 #include "support/text.h"
 #include "trace/clocks/shift.h"
+#include "trace/finish/group_sizes.h"
 #include "trace/finish/launches.h"
 #include "trace/finish/order.h"
 #include "trace/finish/syncs.h"
@@ -32,6 +34,7 @@ void merge_info(TraceInfo& into, const TraceInfo& from) {
   into.world_size = std::max(into.world_size, from.world_size);
   into.global_batch = std::max(into.global_batch, from.global_batch);
   into.cores = std::max(into.cores, from.cores);
+  into.waits_left_out = into.waits_left_out || from.waits_left_out;
 }
 
 }  // namespace
@@ -43,6 +46,7 @@ struct TraceBuilder::State {
   std::map<std::pair<int32_t, int32_t>, Device> devices;
   std::map<TrackKey, TrackId> track_ids;
   std::vector<SyncRecord> syncs;
+  std::vector<UnsizedCollective> unsized;
 
   int64_t& count(Defect defect) { return trace.defects_[static_cast<size_t>(defect)]; }
   /// For what finish() finds in the slices: a stored trace brings along the count of its first finish().
@@ -62,6 +66,17 @@ struct TraceBuilder::State {
         devices.try_emplace({track.rank, track.device}, Device{.rank = track.rank, .index = track.device});
     }
     for (const auto& [key, device] : devices) trace.devices_.push_back(device);
+  }
+
+  /// NVTX and NCCL's profiler plugin may both describe a member. The one that knows the nodes knows most.
+  void sort_group_members() {
+    std::vector<GroupMember>& members = trace.group_members_;
+    const auto key = [](const GroupMember& member) {
+      return std::tuple(member.group, member.rank, member.group_rank);
+    };
+    std::ranges::sort(members, std::greater(), &GroupMember::nodes);
+    std::ranges::stable_sort(members, {}, key);
+    members.erase(std::ranges::unique(members, {}, key).begin(), members.end());
   }
 
   void sort_tracks() {
@@ -162,6 +177,11 @@ void TraceBuilder::add_device(Device device) {
   slot = std::move(device);
 }
 
+void TraceBuilder::add_group_member(const GroupMember& member) {
+  assert(member.group < state_->trace.names_.size());
+  state_->trace.group_members_.push_back(member);
+}
+
 TrackId TraceBuilder::add_track(Track track) {
   std::vector<Track>& tracks = state_->trace.tracks_;
   const auto [entry, added] = state_->track_ids.try_emplace({track.rank, track.kind, track.device, track.id},
@@ -202,6 +222,10 @@ SliceId TraceBuilder::add_slice(const SliceRecord& slice, const SliceDetail& det
   if (!plain && detail != slices.details.back()) slices.details.push_back(detail);
   slices.detail.push_back(plain ? 0 : static_cast<uint32_t>(slices.details.size() - 1));
   return slices.size() - 1;
+}
+
+void TraceBuilder::find_group_size(SliceId collective, bool bytes_are_a_share) {
+  if (collective != no_id) state_->unsized.push_back({collective, bytes_are_a_share});
 }
 
 void TraceBuilder::add_sync(const SyncRecord& sync) {
@@ -246,6 +270,7 @@ void TraceBuilder::assign_to(const Rank& rank, int64_t origin_ns) {
     device.rank = rank.rank;
     add_device(std::move(device));
   }
+  for (GroupMember& member : trace.group_members_) member.rank = rank.rank;
   for (SyncRecord& sync : state_->syncs) sync.rank = rank.rank;
   for (CounterSample& sample : trace.counters_) {
     sample.rank = rank.rank;
@@ -279,6 +304,10 @@ void TraceBuilder::merge(TraceBuilder&& other) {
 
   std::vector<NameId> name_ids;
   for (const std::string& name : added.names()) name_ids.push_back(intern(name));
+  for (GroupMember member : added.group_members()) {
+    member.group = name_ids[member.group];
+    add_group_member(member);
+  }
   std::vector<TrackId> track_ids;
   for (const Track& track : added.tracks()) track_ids.push_back(add_track(track));
 
@@ -291,6 +320,8 @@ void TraceBuilder::merge(TraceBuilder&& other) {
     if (detail.group != no_id) detail.group = name_ids[detail.group];
     add_slice(record, detail);
   }
+  for (const UnsizedCollective& each : from->unsized)
+    find_group_size(first + each.slice, each.bytes_are_a_share);
   for (const Edge& edge : added.edges()) add_edge({first + edge.from, first + edge.to, edge.kind});
   for (SyncRecord sync : from->syncs) {
     if (sync.stream != no_id) sync.stream = track_ids[sync.stream];
@@ -305,6 +336,8 @@ void TraceBuilder::merge(TraceBuilder&& other) {
 Trace TraceBuilder::finish() && {
   const std::unique_ptr<State> state = std::move(state_);
   state->list_ranks_and_devices();
+  state->sort_group_members();
+  size_groups(state->trace, state->unsized, state->trace.slices_);
   state->sort_tracks();
   state->sort_and_nest();
   state->apply_clock_offsets();

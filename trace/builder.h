@@ -35,12 +35,17 @@ class TraceBuilder {
   /// Adding a rank or a device again replaces its description.
   void add_rank(Rank rank);
   void add_device(Device device);
+  void add_group_member(const GroupMember& member);
   /// Tracks with the same kind, rank, device and id are one track.
   TrackId add_track(Track track);
 
   /// Returns no_id, and notes the defect, for a slice that ends before it starts, lies beyond
   /// max_time_ns, or is on the wrong kind of track.
   SliceId add_slice(const SliceRecord& slice, const SliceDetail& detail = {});
+  /// Has finish() find the size of this collective's group: the one that a member states, or else the number
+  /// of devices that used the group, unless some are missing from the trace. With `bytes_are_a_share`, its
+  /// bytes are then multiplied by that size, or become unknown with it.
+  void find_group_size(SliceId collective, bool bytes_are_a_share);
   void add_sync(const SyncRecord& sync);
   /// For a source that knows both ends, by the ids that add_slice returned.
   void add_edge(const Edge& edge);

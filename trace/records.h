@@ -26,6 +26,11 @@ struct TraceInfo {
   // Only in the files of `record`, where the fields above are as this one process saw them:
   int32_t process = 0;       // Its id; 0 in any other trace.
   int32_t process_rank = 0;  // Valid if world_size is not 0.
+  /// Our probe traced no events, and perhaps no blocking calls, because that could have changed the program.
+  bool waits_left_out = false;
+
+  /// Whether every event and every blocking call has its edges. Other profilers seldom record them.
+  bool records_all_waits() const { return source != Source::import && !waits_left_out; }
 };
 
 /// A rank is one participant of the job: a process, or a thread that drives its own device.
@@ -46,6 +51,17 @@ struct Device {
   int32_t multiprocessors = 0;  // 0 if unknown, like the sizes below.
   int64_t memory_bytes = 0;
   int64_t peak_memory_bytes = 0;
+};
+
+/// A rank's place in a communicator, as the communication library states it.
+struct GroupMember {
+  NameId group = no_id;
+  int32_t rank = 0;
+  int32_t group_rank = -1;  // Its number within the group; -1 if unknown.
+  int32_t group_size = 0;
+  int32_t nodes = 0;  // That the group spans; 0 if unknown.
+
+  bool operator==(const GroupMember&) const = default;
 };
 
 enum class TrackKind : uint8_t {

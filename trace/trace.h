@@ -38,6 +38,8 @@ class Trace {
   const TraceInfo& info() const { return info_; }
   std::span<const Rank> ranks() const { return ranks_; }
   std::span<const Device> devices() const { return devices_; }
+  /// Sorted by group, then rank. Few sources state them.
+  std::span<const GroupMember> group_members() const { return group_members_; }
   std::span<const Track> tracks() const { return tracks_; }
   std::span<const std::string> names() const { return names_; }
   /// Sorted by rank, device, name and time.
@@ -81,6 +83,7 @@ class Trace {
   TraceInfo info_;
   std::vector<Rank> ranks_;
   std::vector<Device> devices_;
+  std::vector<GroupMember> group_members_;
   std::vector<Track> tracks_;
   std::vector<std::string> names_;
   SliceColumns slices_;

@@ -54,7 +54,7 @@ class SyncReplay {
     switch (sync.record->kind) {
       case SyncKind::record_event: return record(sync);
       case SyncKind::stream_wait: return wait(sync);
-      case SyncKind::event_sync: return block(sync, recorded_work(sync));
+      case SyncKind::event_sync: return block_on_event(sync);
       case SyncKind::stream_sync: return block(sync, work_so_far(sync.record->stream, sync.issue));
       case SyncKind::device_sync: return block_on_device(sync);
       case SyncKind::signal: event_of(sync).signal = sync.call; return;
@@ -144,6 +144,11 @@ class SyncReplay {
   void block(const IssuedSync& sync, std::span<const SliceId> awaited) {
     if (sync.call == no_id) return;
     for (const SliceId work : awaited) connect({work, sync.call, EdgeKind::sync});
+  }
+
+  /// A query leaves the same record as a wait. Its call is not in the trace.
+  void block_on_event(const IssuedSync& sync) {
+    if (sync.call != no_id) block(sync, recorded_work(sync));
   }
 
   void block_on_device(const IssuedSync& sync) {

@@ -27,6 +27,7 @@ class Replay {
     if (chunk.tag == tag::ranks) return add_all<Rank>(chunk.payload);
     if (chunk.tag == tag::devices) return add_all<Device>(chunk.payload);
     if (chunk.tag == tag::names) return add_all<NameRow>(chunk.payload);
+    if (chunk.tag == tag::group_members) return add_all<GroupMember>(chunk.payload);
     if (chunk.tag == tag::tracks) return add_all<Track>(chunk.payload);
     if (chunk.tag == tag::syncs) return add_all<SyncRecord>(chunk.payload);
     if (chunk.tag == tag::edges) return add_all<Edge>(chunk.payload);
@@ -65,6 +66,13 @@ class Replay {
   void add(Rank rank) { builder_.add_rank(std::move(rank)); }
   void add(Device device) { builder_.add_device(std::move(device)); }
   void add(const NameRow& name) { names_.push_back(builder_.intern(name.text)); }
+
+  void add(GroupMember member) {
+    require(member.group_size > 0 && member.group_rank >= -1 && member.group_rank < member.group_size,
+            "a rank within its group");
+    member.group = look_up(names_, member.group);
+    builder_.add_group_member(member);
+  }
 
   void add(Track track) {
     require_known(track.kind, TrackKind::stream);

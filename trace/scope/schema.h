@@ -26,6 +26,7 @@ inline constexpr std::string_view edges = "EDGE";
 inline constexpr std::string_view counters = "CNTR";
 inline constexpr std::string_view defects = "DFCT";
 inline constexpr std::string_view done = "DONE";
+inline constexpr std::string_view group_members = "grps";
 }  // namespace tag
 
 struct NameRow {
@@ -47,11 +48,11 @@ struct DefectRow {
 };
 
 template <>
-inline constexpr auto columns_of<TraceInfo> =
-    std::tuple{&TraceInfo::source, &TraceInfo::framework, &TraceInfo::world_size,  &TraceInfo::global_batch,
-               &TraceInfo::cores,  &TraceInfo::process,   &TraceInfo::process_rank};
+inline constexpr auto columns_of<TraceInfo> = std::tuple{
+    &TraceInfo::source, &TraceInfo::framework, &TraceInfo::world_size,   &TraceInfo::global_batch,
+    &TraceInfo::cores,  &TraceInfo::process,   &TraceInfo::process_rank, &TraceInfo::waits_left_out};
 template <>
-inline constexpr size_t added_columns_of<TraceInfo> = 2;
+inline constexpr size_t added_columns_of<TraceInfo> = 3;
 template <>
 inline constexpr auto columns_of<Rank> =
     std::tuple{&Rank::rank, &Rank::clock_offset_ns, &Rank::origin, &Rank::clock_correction_ns};
@@ -65,6 +66,10 @@ inline constexpr auto columns_of<Device> = std::tuple{&Device::rank,
                                                       &Device::multiprocessors,
                                                       &Device::memory_bytes,
                                                       &Device::peak_memory_bytes};
+template <>
+inline constexpr auto columns_of<GroupMember> =
+    std::tuple{&GroupMember::group, &GroupMember::rank, &GroupMember::group_rank, &GroupMember::group_size,
+               &GroupMember::nodes};
 template <>
 inline constexpr auto columns_of<NameRow> = std::tuple{&NameRow::text};
 template <>

@@ -21,6 +21,7 @@ void write_descriptions(const Trace& trace, ScopeWriter& writer) {
   for (size_t defect = 0; defect < defect_count; ++defect)
     writer.note(static_cast<Defect>(defect), trace.defects()[defect]);
   for (const std::string& name : trace.names()) writer.intern(name);
+  for (const GroupMember& member : trace.group_members()) writer.add_group_member(member);
   for (const Track& track : trace.tracks()) writer.add_track(track);
 }
 

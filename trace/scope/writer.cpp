@@ -39,6 +39,7 @@ class ScopeWriter::Buffers {
     write<Device>(scope::tag::devices);
     write<DefectRow>(scope::tag::defects);
     write<NameRow>(scope::tag::names);
+    write<GroupMember>(scope::tag::group_members);
     write<Track>(scope::tag::tracks);
     write<SliceRow, DetailRow>(scope::tag::slices);
     write<SyncRecord>(scope::tag::syncs);
@@ -72,8 +73,8 @@ class ScopeWriter::Buffers {
 
   Sink sink_;
   scope::ChunkPacker packer_;
-  Tables<TraceInfo, Rank, Device, DefectRow, NameRow, Track, SliceRow, DetailRow, SyncRecord, Edge,
-         CounterSample>
+  Tables<TraceInfo, Rank, Device, DefectRow, NameRow, GroupMember, Track, SliceRow, DetailRow, SyncRecord,
+         Edge, CounterSample>
       pending_;
   size_t pending_text_bytes_ = 0;
   std::string payload_;
@@ -98,6 +99,10 @@ void ScopeWriter::add_rank(const Rank& rank) {
 
 void ScopeWriter::add_device(const Device& device) {
   buffers_->add(device, device.name.size());
+}
+
+void ScopeWriter::add_group_member(const GroupMember& member) {
+  buffers_->add(member);
 }
 
 TrackId ScopeWriter::add_track(const Track& track) {

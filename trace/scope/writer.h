@@ -26,6 +26,7 @@ class ScopeWriter {
   NameId intern(std::string_view name);
   void add_rank(const Rank& rank);
   void add_device(const Device& device);
+  void add_group_member(const GroupMember& member);
   /// Always a new id. Equal tracks are joined when the file is read.
   TrackId add_track(const Track& track);
   SliceId add_slice(const SliceRecord& slice, const SliceDetail& detail = {});
