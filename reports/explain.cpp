@@ -1,6 +1,7 @@
 #include "reports/explain.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -46,9 +47,10 @@ Run explain_point(std::span<const SweepPoint> points, std::span<const std::optio
     if (digest.run.measured_gain) digest.run.measured_gain->against = points[*point.unfixed].label.name;
   }
   std::vector<const RunDigest*> siblings;
-  for (size_t other = 0; other < points.size(); ++other) {
-    const bool related = other == point.baseline || std::ranges::count(point.siblings, other) > 0;
-    if (related && is_other_run(other)) siblings.push_back(&*digests[other]);
+  std::set<size_t> related(point.siblings.begin(), point.siblings.end());
+  if (point.baseline) related.insert(*point.baseline);
+  for (const size_t other : related) {
+    if (is_other_run(other)) siblings.push_back(&*digests[other]);
   }
   const bool has_baseline = point.baseline && *point.baseline != index && digests[*point.baseline];
   return conclude(std::move(digest), siblings, has_baseline ? &digests[*point.baseline]->run : nullptr);

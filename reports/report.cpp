@@ -46,6 +46,11 @@ double distinct_batch(const Run& run) {
   return static_cast<double>(run.global_batch) / run.copies;
 }
 
+std::string_view baseline_name(const Run& run) {
+  if (run.scaling) return run.scaling->baseline;
+  return run.comparison ? std::string_view(run.comparison->baseline) : "";
+}
+
 const Run* find_run(const Report& report, std::string_view name) {
   const auto run =
       std::ranges::find_if(report.runs, [&](const Run& each) { return each.label.name == name; });

@@ -97,7 +97,8 @@ struct Finding {
   std::string advice;  // What happened, the remedy and its price, as one text.
   std::string price;   // What following the advice costs.
   std::optional<double> speedup_if_removed;
-  std::optional<Remedy> remedy;  // Older reports have only `advice`.
+  std::optional<Remedy> remedy;     // Older reports have only `advice`.
+  std::vector<Cause> alternatives;  // Causes that the evidence cannot tell from this one.
 };
 
 struct ParallelismSign {
@@ -162,6 +163,19 @@ struct Scaling {
   double batch_ratio = 1;          // Distinct samples per step, over the baseline's.
   double speedup = 0;              // In devices' worth.
   PerBucket<double> lost_devices;  // They add up to devices - speedup, and may be negative.
+  bool batch_assumed = false;      // A batch is unknown, so each device was taken to have the same.
+};
+
+/// A run beside a baseline that gives it no scaling account: one on as many devices or more, or one whose
+/// batch the trace leaves open. Throughputs are multiples of the baseline's.
+struct BaselineComparison {
+  std::string baseline;  // The name of that run.
+  int32_t baseline_devices = 1;
+  double kernel_time_ratio = 1;  // A working device's compute in a step, over the baseline's.
+  bool batch_assumed = false;
+  std::optional<double> throughput;  // Empty where the kernels' times contradict the assumed batch.
+  double throughput_if_per_device_batch_held = 1;
+  double throughput_if_global_batch_held = 1;
 };
 
 /// Throughput as a multiple of the unfixed run's.
@@ -179,6 +193,7 @@ struct Prediction {
   std::optional<double> step_ns;
   std::optional<double> speedup;  // Throughput as a multiple of the run's.
   std::optional<Interval> range;  // Of a projection's speedup.
+  std::string withheld;           // Why there are no figures, where the question has no sound answer.
 };
 
 /// One typical step in equal columns. A column outside a device's steps is empty.
@@ -206,6 +221,8 @@ struct RunLabel {
   std::vector<std::string> trace_files;  // In its place, where the ranks were named one by one.
   std::vector<std::pair<std::string, double>> quality;  // Such as loss and accuracy.
   std::vector<std::string> notes;
+  std::string trace_fingerprint;  // Tells that trace from another at its path; empty if none was taken.
+  int32_t machine_devices = 0;    // The most that a simulated machine with no network holds; 0 if no limit.
 };
 
 struct ClockOffset {
@@ -219,10 +236,11 @@ struct Run {
   RunLabel label;
   Source source = Source::import;
   std::string framework;
-  int32_t devices = 0;       // Of the job. More than the ledger's rows when ranks are missing.
-  int32_t cores = 0;         // With Source::cpu.
-  int64_t global_batch = 0;  // Samples that a step processes, over all devices; 0 if unknown.
-  double copies = 1;         // How many devices train on each of them.
+  int32_t devices = 0;         // Of the job. More than the ledger's rows when ranks are missing.
+  int32_t cores = 0;           // With Source::cpu.
+  int64_t global_batch = 0;    // Samples that a step processes, over all devices; 0 if unknown.
+  double copies = 1;           // How many devices train on each of them.
+  bool batch_assumed = false;  // Nobody stated `global_batch`: it follows from another run's.
   int64_t steps = 0;
   std::optional<double> samples_per_s;  // Distinct ones.
   std::optional<StepTimes> step_ns;
@@ -230,10 +248,12 @@ struct Run {
   std::vector<LedgerRow> ledger;    // Sorted by rank, then device.
   StepSketch sketch;
   std::optional<Scaling> scaling;
+  std::optional<BaselineComparison> comparison;  // In the place of `scaling`.
   std::optional<Gain> measured_gain;
   Verdict verdict = Verdict::inconclusive;
   std::vector<Finding> findings;                 // The costliest first.
   std::optional<double> speedup_if_all_removed;  // Of the findings that a replay can remove.
+  double unexplained_share = 0;                  // Of device time: not compute, and charged to no cause.
   std::vector<Prediction> what_if;
   std::vector<ClockOffset> clock_offsets;  // Added to ranks' times to align their collectives.
   std::vector<std::string> notes;          // What the analysis assumed, and why a verdict is inconclusive.
@@ -247,6 +267,14 @@ struct Run {
 
 /// The samples of a step, with each counted once; 0 if unknown.
 double distinct_batch(const Run& run);
+
+/// The name of the run's baseline; empty if it has none.
+std::string_view baseline_name(const Run& run);
+
+/// How often the trace of a run has this defect.
+inline int64_t count_of(const Run& run, Defect defect) {
+  return run.defects[static_cast<size_t>(defect)];
+}
 
 /// A step's time by bucket: of one device, and averaged over a run's devices.
 PerBucket<double> ns_per_step(const LedgerRow& row);

@@ -91,7 +91,7 @@ class Gathering {
     read_in_parallel(candidates);
     for (Candidate& candidate : candidates) {
       if (candidate.recordings.empty() && worth_a_defect(candidate)) ++skipped_files_;
-      files_ += candidate.recordings.empty() ? 0 : 1;
+      if (!candidate.recordings.empty()) files_.push_back(candidate.path);
       std::ranges::move(candidate.recordings, std::back_inserter(recordings_));
     }
   }
@@ -120,13 +120,15 @@ class Gathering {
                     quote(folder.native()), max_search_depth));
   }
 
+  const std::vector<fs::path>& files() const { return files_; }
+
   Trace finish() && {
     TraceBuilder run = join_ranks(std::move(recordings_));
     run.note(Defect::skipped_file, skipped_files_);
     run.note(Defect::skipped_recording, skipped_recordings_);
     for (std::string& sentence : remarks_) run.remark(std::move(sentence));
     Trace trace = std::move(run).finish();
-    if (files_ > 1) align_clocks(trace);  // One file has one clock.
+    if (files_.size() > 1) align_clocks(trace);  // One file has one clock.
     return trace;
   }
 
@@ -148,7 +150,7 @@ class Gathering {
   }
 
   std::vector<Recording> recordings_;
-  int64_t files_ = 0;
+  std::vector<fs::path> files_;
   int64_t skipped_files_ = 0;
   int64_t skipped_recordings_ = 0;
   std::vector<std::string> remarks_;
@@ -156,7 +158,7 @@ class Gathering {
 
 }  // namespace
 
-Trace import_trace(std::span<const fs::path> paths) {
+Trace import_trace(std::span<const fs::path> paths, std::vector<fs::path>* read) {
   if (paths.empty()) throw InputError("no trace was named; expected files or a folder");
   Gathering gathering;
   std::vector<fs::path> files;
@@ -169,6 +171,7 @@ Trace import_trace(std::span<const fs::path> paths) {
     }
   }
   gathering.add_files(files, false, paths.size() == 1);
+  if (read != nullptr) *read = gathering.files();
   return std::move(gathering).finish();
 }
 

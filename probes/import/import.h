@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <vector>
 
 #include "trace/trace.h"
 
@@ -10,7 +11,9 @@ namespace scalescope {
 /// Reads the ranks of one run, given as files or folders of files, in parallel. The format of each is told
 /// from its content, and their clocks are aligned.
 /// Throws InputError, naming the file, for what it cannot read or must not merge.
-Trace import_trace(std::span<const std::filesystem::path> paths);
+/// `read`, if given, gets the files that the trace came from.
+Trace import_trace(std::span<const std::filesystem::path> paths,
+                   std::vector<std::filesystem::path>* read = nullptr);
 
 inline Trace import_trace(const std::filesystem::path& path) {
   return import_trace(std::span(&path, 1));

@@ -106,7 +106,20 @@ Scaling read_scaling(const Field& field) {
   if (field["batch_ratio"]) scaling.batch_ratio = field["batch_ratio"].positive();
   for (const auto& [name, lost] : field["lost_devices"].members())
     scaling.lost_devices[bucket_named(name)] += lost.number();
+  scaling.batch_assumed = field["batch_assumed"] && field["batch_assumed"].flag();
   return scaling;
+}
+
+BaselineComparison read_baseline_comparison(const Field& field) {
+  BaselineComparison comparison{
+      .baseline = field["baseline"].text(),
+      .baseline_devices = field["baseline_devices"].count(),
+      .kernel_time_ratio = field["kernel_time_ratio"].number(0),
+      .batch_assumed = field["batch_assumed"].flag(),
+      .throughput_if_per_device_batch_held = field["throughput_if_per_device_batch_held"].number(0),
+      .throughput_if_global_batch_held = field["throughput_if_global_batch_held"].number(0)};
+  if (field["throughput"]) comparison.throughput = field["throughput"].number(0);
+  return comparison;
 }
 
 Evidence read_evidence(const Field& field) {
@@ -153,13 +166,18 @@ Finding read_finding(const Field& field, Cause cause, const Run& run) {
   for (const Field& evidence : field["evidence"].items()) finding.evidence.push_back(read_evidence(evidence));
   if (field["remedy"]) finding.remedy = read_remedy(field["remedy"]);
   if (field["speedup_if_removed"]) finding.speedup_if_removed = field["speedup_if_removed"].number(0);
+  for (const Field& name : field["alternatives"].items()) {
+    if (const std::optional<Cause> other = name.named<Cause>(cause_count))
+      finding.alternatives.push_back(*other);
+  }
   return finding;
 }
 
 Prediction read_prediction(const Field& field) {
   Prediction prediction{.question = field["question"].text(),
                         .devices = field["devices"].count_or(0),
-                        .hardware = field["hardware"].text_or()};
+                        .hardware = field["hardware"].text_or(),
+                        .withheld = field["withheld"].text_or()};
   if (field["step_ns"]) prediction.step_ns = field["step_ns"].number(0);
   if (field["speedup"]) prediction.speedup = field["speedup"].number(0);
   if (const Field range = field["speedup_range"]) {
@@ -184,6 +202,8 @@ void read_findings(const Field& list, Run& run) {
 RunLabel read_label(const Field& field) {
   RunLabel label{.name = field["name"].text(), .trace_file = field["trace"].text_or()};
   for (const Field& file : field["trace_files"].items()) label.trace_files.push_back(file.text());
+  label.trace_fingerprint = field["trace_fingerprint"].text_or();
+  label.machine_devices = field["machine_devices"].count_or(0);
   for (const auto& [key, value] : field["config"].members()) label.config.emplace_back(key, value.scalar());
   if (field["fix"])
     label.fix = {field["fix"].text(), field["fix_description"].text_or(), field["fix_price"].text_or()};
@@ -208,6 +228,8 @@ Run read_run(const Field& field) {
           .global_batch = field["global_batch"].whole_or(0),
           .steps = field["steps"].whole_or(0)};
   if (field["sample_copies"]) run.copies = field["sample_copies"].number(1);
+  run.batch_assumed = field["global_batch_assumed"] && field["global_batch_assumed"].flag();
+  if (field["unexplained_share"]) run.unexplained_share = field["unexplained_share"].number(0);
   if (field["schedule"]) run.schedule = read_schedule(field["schedule"]);
   if (field["learning"]) run.learning = read_learning(field["learning"]);
   read_parallelism(field["parallelism"], run);
@@ -218,6 +240,7 @@ Run read_run(const Field& field) {
   for (const Field& row : field["ledger"].items()) run.ledger.push_back(read_ledger_row(row, run.steps));
   if (field["sketch"] && run.step_ns) run.sketch = read_sketch(field["sketch"], run.ledger.size());
   if (field["scaling"]) run.scaling = read_scaling(field["scaling"]);
+  if (field["comparison"]) run.comparison = read_baseline_comparison(field["comparison"]);
   if (field["measured_gain"]) run.measured_gain = read_gain(field);
   if (field["verdict"]) run.verdict = field["verdict"].one_up_to(Verdict::inconclusive);
   for (const Field& note : field["notes"].items()) run.notes.push_back(note.text());

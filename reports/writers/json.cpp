@@ -17,6 +17,7 @@ Json json_of(const Finding& finding);
 Json json_of(const LedgerRow& row);
 Json json_of(const StepTimes& times);
 Json json_of(const Scaling& scaling);
+Json json_of(const BaselineComparison& comparison);
 Json json_of(const Interval& interval);
 Json json_of(const Prediction& prediction);
 Json json_of(const HostStep& step);
@@ -28,6 +29,14 @@ Json json_of(const Answer& answer);
 
 Json json_of(double value) {
   return value;
+}
+
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json json_of(Cause cause) {
+  return name_of(cause);
 }
 
 template <class Value>
@@ -80,7 +89,7 @@ Json json_of(const Remedy& remedy) {
   return {{"variant", remedy.variant},
           {"change", remedy.change},
           {"snippets", json_of(remedy.snippets)},
-          {"withheld", remedy.withheld.empty() ? Json() : Json(remedy.withheld)}};
+          {"withheld", text_or_null(remedy.withheld)}};
 }
 
 Json json_of(const ParallelismSign& sign) {
@@ -89,6 +98,7 @@ Json json_of(const ParallelismSign& sign) {
 
 Json json_of(const Finding& finding) {
   return {{"cause", name_of(finding.cause)},
+          {"alternatives", json_of(finding.alternatives)},
           {"culprits", finding.culprits},
           {"lost_ns_per_step", finding.lost_ns_per_step},
           {"share", finding.share},
@@ -103,10 +113,11 @@ Json json_of(const Prediction& prediction) {
   return {{"question", prediction.question},
           {"source", "replayed"},
           {"devices", prediction.devices},
-          {"hardware", prediction.hardware.empty() ? Json() : Json(prediction.hardware)},
+          {"hardware", text_or_null(prediction.hardware)},
           {"step_ns", json_of(prediction.step_ns)},
           {"speedup", json_of(prediction.speedup)},
-          {"speedup_range", json_of(prediction.range)}};
+          {"speedup_range", json_of(prediction.range)},
+          {"withheld", text_or_null(prediction.withheld)}};
 }
 
 Json json_of(const LedgerRow& row) {
@@ -143,9 +154,23 @@ Json json_of(const ClockOffset& offset) {
 }
 
 Json json_of(const Scaling& scaling) {
-  return {{"baseline", scaling.baseline},        {"baseline_devices", scaling.baseline_devices},
-          {"held_batch", name_of(scaling.held)}, {"batch_ratio", scaling.batch_ratio},
-          {"speedup", scaling.speedup},          {"lost_devices", json_of(scaling.lost_devices)}};
+  return {{"baseline", scaling.baseline},
+          {"baseline_devices", scaling.baseline_devices},
+          {"held_batch", name_of(scaling.held)},
+          {"batch_ratio", scaling.batch_ratio},
+          {"speedup", scaling.speedup},
+          {"lost_devices", json_of(scaling.lost_devices)},
+          {"batch_assumed", scaling.batch_assumed}};
+}
+
+Json json_of(const BaselineComparison& comparison) {
+  return {{"baseline", comparison.baseline},
+          {"baseline_devices", comparison.baseline_devices},
+          {"kernel_time_ratio", comparison.kernel_time_ratio},
+          {"batch_assumed", comparison.batch_assumed},
+          {"throughput", json_of(comparison.throughput)},
+          {"throughput_if_per_device_batch_held", comparison.throughput_if_per_device_batch_held},
+          {"throughput_if_global_batch_held", comparison.throughput_if_global_batch_held}};
 }
 
 Json json_of(const StepSketch& sketch) {
@@ -188,33 +213,39 @@ Json json_of(const Run& run) {
 
   Json object = label_fields(run.label);
   object.update(gain_fields(run.measured_gain));
-  object.update({{"source", name_of(run.source)},
-                 {"framework", run.framework},
-                 {"trace", run.label.trace_file.empty() ? Json() : Json(run.label.trace_file)},
-                 {"trace_files", run.label.trace_files},
-                 {"devices", run.devices},
-                 {"cores", run.cores > 0 ? Json(run.cores) : Json()},
-                 {"global_batch", run.global_batch > 0 ? Json(run.global_batch) : Json()},
-                 {"sample_copies", run.copies},
-                 {"steps", run.steps},
-                 {"samples_per_s", json_of(run.samples_per_s)},
-                 {"step_ns", json_of(run.step_ns)},
-                 {"host_ns", json_of(run.host_ns)},
-                 {"counters", run.counters ? to_json(*run.counters) : Json()},
-                 {"ledger", json_of(run.ledger)},
-                 {"sketch", json_of(run.sketch)},
-                 {"scaling", json_of(run.scaling)},
-                 {"verdict", name_of(run.verdict)},
-                 {"findings", json_of(run.findings)},
-                 {"speedup_if_all_removed", json_of(run.speedup_if_all_removed)},
-                 {"what_if", json_of(run.what_if)},
-                 {"clock_offsets", json_of(run.clock_offsets)},
-                 {"parallelism", json_of(run.parallelism)},
-                 {"schedule", schedule_json(run.schedule)},
-                 {"learning", learning_json(run.learning)},
-                 {"quality", quality},
-                 {"notes", notes},
-                 {"defects", defects}});
+  object.update(
+      {{"source", name_of(run.source)},
+       {"framework", run.framework},
+       {"trace", text_or_null(run.label.trace_file)},
+       {"trace_files", run.label.trace_files},
+       {"trace_fingerprint", text_or_null(run.label.trace_fingerprint)},
+       {"devices", run.devices},
+       {"machine_devices", run.label.machine_devices > 0 ? Json(run.label.machine_devices) : Json()},
+       {"cores", run.cores > 0 ? Json(run.cores) : Json()},
+       {"global_batch", run.global_batch > 0 ? Json(run.global_batch) : Json()},
+       {"global_batch_assumed", run.batch_assumed},
+       {"sample_copies", run.copies},
+       {"steps", run.steps},
+       {"samples_per_s", json_of(run.samples_per_s)},
+       {"step_ns", json_of(run.step_ns)},
+       {"host_ns", json_of(run.host_ns)},
+       {"counters", run.counters ? to_json(*run.counters) : Json()},
+       {"ledger", json_of(run.ledger)},
+       {"sketch", json_of(run.sketch)},
+       {"scaling", json_of(run.scaling)},
+       {"comparison", json_of(run.comparison)},
+       {"verdict", name_of(run.verdict)},
+       {"findings", json_of(run.findings)},
+       {"speedup_if_all_removed", json_of(run.speedup_if_all_removed)},
+       {"unexplained_share", run.unexplained_share},
+       {"what_if", json_of(run.what_if)},
+       {"clock_offsets", json_of(run.clock_offsets)},
+       {"parallelism", json_of(run.parallelism)},
+       {"schedule", schedule_json(run.schedule)},
+       {"learning", learning_json(run.learning)},
+       {"quality", quality},
+       {"notes", notes},
+       {"defects", defects}});
   return object;
 }
 
