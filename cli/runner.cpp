@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -65,6 +66,11 @@ int exit_status_after(const reports::Report& report) {
   return report.failures.empty() ? exit_done : exit_failed;
 }
 
+[[noreturn]] void end_stuck_process(const std::string& reason) {
+  tell("a thread is stuck inside NCCL, so the program ends here: " + reason);
+  std::_Exit(catch_stop_signals() ? stop_exit_status() : exit_failed);
+}
+
 std::string closing_lines(const scenarios::Scenario& scenario, const RunArguments& arguments,
                           const std::filesystem::path& folder) {
   std::string text = results_line(folder);
@@ -116,7 +122,8 @@ reports::Report Runner::heading() const {
 }
 
 std::unique_ptr<scenarios::Sweep> Runner::prepare(const scenarios::Scenario& scenario) {
-  scenarios::SweepOptions options{repeats_, &catch_stop_signals(), heading(), probe_, joint_};
+  scenarios::SweepOptions options{repeats_, &catch_stop_signals(), heading(), probe_,
+                                  joint_,   end_stuck_process};
   if (chosen_.backend)
     return std::make_unique<scenarios::Sweep>(scenario, request_, *chosen_.backend, std::move(options));
   simulator_ = std::make_unique<scenarios::Simulator>(

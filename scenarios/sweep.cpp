@@ -11,6 +11,7 @@
 #include "engine/planner/planner.h"
 #include "reports/writers/json.h"
 #include "scenarios/answer.h"
+#include "scenarios/backends.h"
 #include "scenarios/fit.h"
 #include "scenarios/schedule.h"
 #include "support/error.h"
@@ -55,6 +56,7 @@ engine::SessionOptions session_options(const Settings& settings, const SweepOpti
           .probe = sweep.probe,
           .stop = sweep.stop,
           .precision = settings.choice<engine::Precision>("precision"),
+          .time_convolutions = settings.flag("time_convolutions"),
           .graph = settings.flag("graph"),
           .collective_timeout = std::chrono::duration<double>(settings.real("collective_timeout"))};
 }
@@ -110,6 +112,7 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, engine::Backend& 
   backend_ = &backend;
   const std::vector<engine::DeviceSpec> devices = backend.devices();
   prepare_each(points_, [&](Point& point) {
+    settle_precision(point, backend);
     if (point.result.devices > max_real_devices)
       throw InputError(fmt::format("only --backend sim runs on more than {} devices", max_real_devices));
     if (options_.joint != nullptr && point.result.devices > std::ssize(devices))
@@ -130,7 +133,6 @@ Sweep::Sweep(const Scenario& scenario, const Request& request, Simulator& simula
     : Sweep(scenario, request, simulator.capacity(), std::move(options)) {
   simulator_ = &simulator;
   prepare_each(points_, [&](Point& point) {
-    engine::refuse_cuda_options({.precision = point.settings.choice<engine::Precision>("precision")});
     simulator.prepare(point, sets(request.options, "steps"));
     point.facts = facts_of(point.settings, make_job(point.settings, point.result.devices),
                            point.settings.whole("dataset_size"));
@@ -221,6 +223,7 @@ Trace Sweep::trace_point(size_t index, const std::string& stem, const ResultFold
   const Unlocked meanwhile(results_);
   const Point& point = points_[index];
   if (simulator_ != nullptr) return simulator_->run(point);
+  training_in_ = &folder;
   const auto own_share = [&](size_t) {
     return train_point(point, folder.path() / "summaries" / stem, progress, outcome);
   };
@@ -241,10 +244,20 @@ bool Sweep::abandon(const ResultFolder& folder, const std::string& reason) {
   return !write_report(folder).runs.empty();
 }
 
+void Sweep::give_up(const std::string& reason) {
+  try {
+    if (training_in_ != nullptr) abandon(*training_in_, reason);
+    options_.end_process(reason);
+  } catch (const std::exception& error) {
+    options_.end_process(fmt::format("{}; {}", reason, error.what()));
+  }
+}
+
 Trace Sweep::train_point(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
                          Outcome& outcome) {
   TrainingSite site{*backend_, data_, session_options(point.settings, options_), summary_folder};
   site.session.on_step = [&] { progress.step(); };
+  if (options_.end_process) site.session.last_words = [this](const std::string& reason) { give_up(reason); };
   return train(point.settings, point.result.devices, site, outcome.quality);
 }
 

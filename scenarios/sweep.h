@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -32,6 +33,8 @@ struct SweepOptions {
   reports::Report heading;  // Its version, command and any reported figures go into the report.
   bool probe = true;
   JointRuns* joint = nullptr;  // Under MPI.
+  /// For a run that has failed and cannot be left safely. The report is written first. It must not return.
+  std::function<void(const std::string& reason)> end_process;
 };
 
 /// Runs a scenario's points. The back end or the simulator must outlive it.
@@ -69,6 +72,7 @@ class Sweep {
                     Outcome& outcome);
   Trace train_point(const Point& point, const std::filesystem::path& summary_folder, Progress& progress,
                     Outcome& outcome);
+  void give_up(const std::string& reason);
   int64_t host_bytes_for_job() const;
   std::string file_stem(size_t index, int64_t repeat) const;
   reports::Report write_report(const ResultFolder& folder) const;
@@ -82,6 +86,7 @@ class Sweep {
   DataStore data_;
   std::mutex results_;  // run() holds it except while a point trains.
   std::optional<size_t> training_;
+  const ResultFolder* training_in_ = nullptr;  // Null on the ranks after the first, which have no folder.
 };
 
 }  // namespace scalescope::scenarios

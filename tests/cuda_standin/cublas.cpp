@@ -4,6 +4,7 @@
 
 struct cublasContext : scalescope::standin::LibraryHandle {  // NOLINT(readability-identifier-naming)
   bool has_workspace = false;
+  bool tf32 = false;
 };
 
 namespace scalescope::standin {
@@ -11,7 +12,11 @@ namespace {
 
 template <class Body>
 cublasStatus_t cublas_call(const char* name, Body body, bool releases = false) {
-  const cudaError_t error = guarded(name, "cuLaunchKernel", body, releases);
+  const auto checked = [&](Call& call) {
+    require(this_thread().has_context, "the thread must have a current context");
+    body(call);
+  };
+  const cudaError_t error = guarded(name, "cuLaunchKernel", checked, releases);
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
@@ -24,10 +29,11 @@ struct Matrix {
   const float& at(int64_t row, int64_t column) const {
     return transposed ? values[column + row * leading] : values[row + column * leading];
   }
+  int64_t extent(int64_t rows, int64_t columns) const { return &at(rows - 1, columns - 1) + 1 - values; }
   void check(const Machine& machine, int64_t rows, int64_t columns) const {
     require(rows > 0 && columns > 0 && leading >= (transposed ? columns : rows),
             "a leading dimension must hold its rows");
-    machine.require_on_gpu(values, (&at(rows - 1, columns - 1) + 1 - values) * sizeof(float));
+    machine.require_on_gpu(values, extent(rows, columns) * sizeof(float));
   }
 };
 
@@ -61,8 +67,9 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
-  return cublas_call(mode == CUBLAS_TF32_TENSOR_OP_MATH ? "cuBLAS in TF32" : "cuBLAS in fp32", [](Call&) {});
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  handle->tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
+  return cublas_call(handle->tf32 ? "cuBLAS in TF32" : "cuBLAS in fp32", [](Call&) {});
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
@@ -84,11 +91,15 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t use_a, cubla
     left.check(call.machine, m, k);
     right.check(call.machine, k, n);
     Matrix{c, ldc, false}.check(call.machine, m, n);
-    call.machine.submit_kernel(stream, "standin_sgemm", [=] {
+    call.machine.submit_kernel(stream, "standin_sgemm", [=, tf32 = handle->tf32] {
+      const std::vector<float> left_factors = as_factors(a, left.extent(m, k), tf32);
+      const std::vector<float> right_factors = as_factors(b, right.extent(k, n), tf32);
+      const Matrix first{left_factors.data(), lda, left.transposed};
+      const Matrix second{right_factors.data(), ldb, right.transposed};
       for (int64_t column = 0; column < n; ++column) {
         for (int64_t row = 0; row < m; ++row) {
           float sum = 0;
-          for (int64_t inner = 0; inner < k; ++inner) sum += left.at(row, inner) * right.at(inner, column);
+          for (int64_t inner = 0; inner < k; ++inner) sum += first.at(row, inner) * second.at(inner, column);
           c[row + column * ldc] = sum;
         }
       }

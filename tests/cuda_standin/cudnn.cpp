@@ -43,14 +43,29 @@ namespace scalescope::standin {
 namespace {
 
 /// The ranking's traps, best first: one that fails, one that the workspace query refuses, one that is too
-/// large. Only the last will do.
-enum Algorithm : uint8_t { failing, unsupported, greedy, usable };
-constexpr size_t workspace_bytes = 1000;
+/// large. The next three are ranked only with Setup::many_algorithms. The last always works.
+enum Algorithm : uint8_t { failing, unsupported, greedy, refusing, slow, rival, usable };
+constexpr std::array algorithm_names{"failing", "unsupported", "greedy", "refusing",
+                                     "slow",    "rival",       "usable"};
+
+/// The worse the rank, the more it needs.
+size_t workspace_bytes(int algorithm) {
+  return algorithm == greedy ? size_t{1} << 40 : size_t{1000} * algorithm;
+}
+
+/// Far longer than the arithmetic takes, however busy the host is.
+int64_t pretended_ns(const Setup& setup, int algorithm) {
+  constexpr int64_t minute_ns = 60'000'000'000;
+  if (!setup.many_algorithms) return 0;
+  if (algorithm == usable) return minute_ns;
+  return algorithm == rival && this_thread().gpu == 0 ? 0 : 2 * minute_ns;
+}
 
 template <class Body>
 cudnnStatus_t cudnn_call(const char* name, Body body, bool releases = false) {
-  return guarded(name, "cuLaunchKernel", body, releases) == cudaSuccess ? CUDNN_STATUS_SUCCESS
-                                                                        : CUDNN_STATUS_BAD_PARAM;
+  const cudaError_t error = guarded(name, "cuLaunchKernel", body, releases);
+  if (error == cudaErrorNotSupported) return CUDNN_STATUS_NOT_SUPPORTED;
+  return error == cudaSuccess ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM;
 }
 
 template <class Object>
@@ -84,17 +99,19 @@ cudnnStatus_t rank_algorithms(const char* name, cudnnHandle_t handle, int room, 
                               Candidate* candidates) {
   return cudnn_call(name, [&](Call& call) {
     handle->checked_stream(call.machine);
-    *count = std::min(room, usable + 1);
-    for (int index = 0; index < *count; ++index) {
-      candidates[index] = {.algo = static_cast<decltype(Candidate::algo)>(index),
-                           .status = index == failing ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
-                           .mathType = CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION};
+    *count = 0;
+    for (int index = 0; index <= usable && *count < room; ++index) {
+      if (index > greedy && index < usable && !call.machine.setup.many_algorithms) continue;
+      candidates[(*count)++] = {
+          .algo = static_cast<decltype(Candidate::algo)>(index),
+          .status = index == failing ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
+          .mathType = CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION};
     }
   });
 }
 
 cudnnStatus_t size_workspace(int algorithm, size_t* bytes) {
-  *bytes = algorithm == greedy ? size_t{1} << 40 : workspace_bytes;
+  *bytes = workspace_bytes(algorithm);
   return algorithm == unsupported ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS;
 }
 
@@ -137,7 +154,7 @@ void check_pass(const Machine& machine, const Pass& pass) {
   require(x.n == y.n && x.c == w.c && y.c == w.n && y.h == convolution.down.outputs(x.h, w.h) &&
               y.w == convolution.across.outputs(x.w, w.w),
           "the shapes must agree");
-  require(pass.algorithm == usable && pass.bytes >= workspace_bytes,
+  require(pass.algorithm > greedy && pass.bytes >= workspace_bytes(pass.algorithm),
           "the algorithm must be usable, with its workspace");
   require(convolution.math != CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION, "floats must not be rounded to halves");
   require(*static_cast<const float*>(pass.alpha) == 1 && *static_cast<const float*>(pass.beta) == 0,
@@ -152,22 +169,38 @@ void check_pass(const Machine& machine, const Pass& pass) {
 
 /// Overwrites operand `Result` with the sums of the products of the other two.
 template <size_t Result>
+void multiply(const Pass& pass, float* sums) {
+  const std::array shapes{pass.problem.x, pass.problem.w, pass.problem.y};
+  const auto factors = [&](size_t operand) {
+    return as_factors(static_cast<const float*>(pass.operands[operand]), shapes[operand].elements(),
+                      pass.problem.convolution.math != CUDNN_FMA_MATH);
+  };
+  const std::vector<float> left = factors((Result + 1) % 3);
+  const std::vector<float> right = factors((Result + 2) % 3);
+  std::memset(pass.workspace, 0xFF, pass.bytes);
+  std::fill_n(sums, shapes[Result].elements(), 0.0F);
+  pass.problem.for_each_product([sums, a = left.data(), b = right.data()](int64_t x, int64_t w, int64_t y) {
+    const int64_t at[]{x, w, y};
+    sums[at[Result]] += a[at[(Result + 1) % 3]] * b[at[(Result + 2) % 3]];
+  });
+}
+
+template <size_t Result>
 cudnnStatus_t convolve(const char* name, const Pass& pass, void* result) {
   return cudnn_call(name, [&](Call& call) {
     Stream& stream = pass.handle->checked_stream(call.machine);
     check_pass(call.machine, pass);
+    const Setup& setup = call.machine.setup;
+    if (pass.algorithm == refusing || (pass.algorithm == rival && stream.gpu == setup.gpu_without_rival))
+      throw Failure{cudaErrorNotSupported};
+    ++call.machine
+          .calls[algorithm_names.at(pass.algorithm) + (" algorithm on GPU " + std::to_string(stream.gpu))];
     ++call.machine.calls[pass.problem.convolution.math == CUDNN_FMA_MATH ? "cuDNN in fp32" : "cuDNN in TF32"];
-    call.machine.submit_kernel(stream, name, [pass, sums = static_cast<float*>(result)] {
-      constexpr size_t left = (Result + 1) % 3;
-      constexpr size_t right = (Result + 2) % 3;
-      std::memset(pass.workspace, 0xFF, pass.bytes);
-      std::fill_n(sums, std::array{pass.problem.x, pass.problem.w, pass.problem.y}[Result].elements(), 0.0F);
-      pass.problem.for_each_product([&](int64_t x, int64_t w, int64_t y) {
-        const std::array at{x, w, y};
-        sums[at[Result]] += static_cast<const float*>(pass.operands[left])[at[left]] *
-                            static_cast<const float*>(pass.operands[right])[at[right]];
-      });
-    });
+    call.machine.submit_kernel(stream, name,
+                               [pass, result, &stream, late_ns = pretended_ns(setup, pass.algorithm)] {
+                                 stream.pretended_ns += late_ns;
+                                 multiply<Result>(pass, static_cast<float*>(result));
+                               });
   });
 }
 

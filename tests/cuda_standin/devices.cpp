@@ -60,6 +60,7 @@ void submit_copy(Call& call, Stream& stream, void* to, const void* from, size_t 
   const bool between_gpus =
       work.from.device >= 0 && work.to.device >= 0 && work.from.device != work.to.device;
   if (between_gpus && !machine.peers.contains({work.from.device, work.to.device})) {
+    ++machine.calls["copy through the host"];
     pieces.push_back(work);
     pieces.front().to = pieces.back().from = {MemoryKind::pinned};
   }

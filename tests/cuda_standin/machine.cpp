@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <iterator>
 
@@ -25,6 +26,14 @@ void announce_devices(const Setup& setup) {
 
 int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+std::vector<float> as_factors(const float* values, int64_t count, bool tf32) {
+  std::vector<float> factors(values, values + count);
+  if (!tf32) return factors;
+  for (float& factor : factors)
+    factor = std::bit_cast<float>((std::bit_cast<uint32_t>(factor) + 0x1000U) & 0xFFFFE000U);
+  return factors;
 }
 
 ThreadState& this_thread() {
@@ -79,7 +88,7 @@ void Machine::push(Stream& stream, Item item) {
 
 std::shared_ptr<Mark> push_mark(Stream& stream) {
   auto mark = std::make_shared<Mark>();
-  Machine::get().push(stream, {[mark] { *mark = {true, now_ns()}; }});
+  Machine::get().push(stream, {[mark, &stream] { *mark = {true, now_ns() + stream.pretended_ns}; }});
   return mark;
 }
 
@@ -165,6 +174,14 @@ void Call::block_until(const std::function<bool()>& done) {
   }
 }
 
+bool Call::block_until(const std::function<bool()>& done, std::chrono::seconds patience) {
+  while (!done()) {
+    if (!machine.advance() && machine.changed.wait_for(lock_, patience) == std::cv_status::timeout)
+      return false;
+  }
+  return true;
+}
+
 void reset(const Setup& setup) {
   Machine& machine = Machine::get();
   const std::scoped_lock lock(machine.mutex);
@@ -173,7 +190,7 @@ void reset(const Setup& setup) {
   machine.calls.clear();
   machine.peers.clear();
   machine.lost_gpu = -1;
-  this_thread() = {};
+  this_thread() = {.has_context = this_thread().has_context};
   announce_devices(setup);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -48,6 +49,8 @@ struct Capture {
 
 struct Stream : NumberedStream {
   int gpu = 0;
+  bool urgent = false;
+  int64_t pretended_ns = 0;  // Its events are this much later than the clock, after work that seemed slow.
   std::deque<Item> queue;
   std::shared_ptr<Capture> capture;
 };
@@ -100,6 +103,7 @@ struct Machine {
 
 struct ThreadState {
   int gpu = 0;
+  bool has_context = false;  // A new thread has none until it has made a call of the runtime that needs one.
   cudaError_t last_error = cudaSuccess;
   bool capturing = false;
   uint32_t graph = 0;  // While one is being launched.
@@ -121,6 +125,8 @@ class Call {
   void check_faults();
   /// Runs work, or lets other threads call, until `done` holds.
   void block_until(const std::function<bool()>& done);
+  /// The same, but returns false if nothing at all has happened for as long as `patience`.
+  bool block_until(const std::function<bool()>& done, std::chrono::seconds patience);
 
   Machine& machine = Machine::get();
 
@@ -146,6 +152,7 @@ cudaError_t guarded(const char* name, const char* profiled_as, Body body, bool r
 /// A function of the CUDA runtime.
 template <class Body>
 cudaError_t runtime_call(const char* name, Body body, bool releases = false) {
+  this_thread().has_context = true;
   const cudaError_t error = guarded(name, name, body, releases);
   if (error != cudaSuccess) this_thread().last_error = error;
   return error;
@@ -160,5 +167,8 @@ struct LibraryHandle {
 };
 
 int64_t now_ns();
+
+/// A copy of the values, rounded as tensor cores round them if `tf32`.
+std::vector<float> as_factors(const float* values, int64_t count, bool tf32);
 
 }  // namespace scalescope::standin

@@ -26,6 +26,9 @@ struct Meeting {
 
 struct Clique {
   int size = 0;
+  bool between_processes = false;
+  std::set<int> connected;  // The ranks that have called a collective.
+  bool deserted = false;    // A rank has left.
   std::map<int, int> gpus;  // By rank.
   std::map<int64_t, std::shared_ptr<Meeting>> meetings;
 };
@@ -36,6 +39,8 @@ struct Member {
   int64_t issued = 0;
   int64_t finished = 0;
   bool aborted = false;
+  int threads_inside = 0;
+  std::shared_ptr<int> graphs = std::make_shared<int>();  // Each captured collective holds a copy.
 };
 
 }  // namespace scalescope::standin
@@ -62,10 +67,15 @@ thread_local int group_depth = 0;
 thread_local std::vector<Request> group;
 std::map<std::string, std::shared_ptr<Clique>> cliques_by_id;
 
+constexpr cudaError_t peer_has_left = cudaErrorSystemNotReady;
+/// The real library waits for ever.
+constexpr std::chrono::seconds patience_with_graphs(20);
+
 template <class Body>
 ncclResult_t nccl_call(const char* name, Body body, bool releases = false) {
   const cudaError_t error = guarded(name, "cuLaunchKernelEx", body, releases);
   if (error == cudaSuccess) return ncclSuccess;
+  if (error == peer_has_left) return ncclRemoteError;
   return error == cudaErrorInvalidValue ? ncclInvalidUsage : ncclUnhandledCudaError;
 }
 
@@ -122,10 +132,26 @@ void push_collective(Stream& stream, const std::shared_ptr<Member>& member, cons
   require(meeting->groups.emplace(&this_thread(), own_group).first->second == own_group,
           "a thread that drives several ranks must group their calls");
   ++member->issued;
+  if (stream.urgent) ++Machine::get().calls["urgent collective"];
   Machine::get().push(
       stream,
       {[member] { ++member->finished; }, Work{.name = kernel_names[static_cast<size_t>(share.pattern)]},
        [=, held = meeting](Item& item) { return arrive(*member, number, *held, share, *item.work); }});
+}
+
+void check_sockets(const Machine& machine, const Member& member) {
+  if (machine.setup.over_sockets && member.clique->deserted) throw Failure{peer_has_left};
+}
+
+/// Processes connect in their first collective, which holds the calling thread until all have made it.
+void connect_at_first_use(Call& call, Member& member) {
+  Clique& clique = *member.clique;
+  if (!clique.between_processes || !clique.connected.insert(member.rank).second) return;
+  call.machine.changed.notify_all();
+  ++member.threads_inside;
+  call.block_until([&] { return std::ssize(clique.connected) == clique.size || member.aborted; });
+  --member.threads_inside;
+  if (member.aborted) throw Failure{peer_has_left};
 }
 
 /// NCCL makes each communicator's GPU current by itself.
@@ -137,8 +163,9 @@ void submit_request(Machine& machine, const Request& request) {
       share.input, share.count * sizeof(float) * (share.pattern == Pattern::reduce_scatter ? ranks : 1));
   machine.require_on_gpu(share.output,
                          share.count * sizeof(float) * (share.pattern == Pattern::all_gather ? ranks : 1));
-  machine.submit(machine.stream(stream),
-                 [request](Stream& on) { push_collective(on, request.member, request.share); });
+  machine.submit(machine.stream(stream), [request, held = member->graphs](Stream& on) {
+    push_collective(on, request.member, request.share);
+  });
 }
 
 ncclResult_t request_collective(ncclComm_t comm, cudaStream_t stream, Pattern pattern, const void* input,
@@ -154,11 +181,18 @@ ncclResult_t end_communicator(const char* name, ncclComm_t comm, bool abort) {
   const auto body = [&](Call& call) {
     require(abort || comm->member->finished == comm->member->issued,
             "a communicator must be idle when it is destroyed");
-    comm->member->aborted = true;
-    for (auto& [number, meeting] : comm->member->clique->meetings) meeting->arrived.erase(comm->member->rank);
+    const std::shared_ptr<Member> member = comm->member;
+    const bool in_use = member->threads_inside > 0;
+    member->aborted = member->clique->deserted = true;
+    for (auto& [number, meeting] : member->clique->meetings) meeting->arrived.erase(member->rank);
+    call.machine.changed.notify_all();
+    const bool released =
+        call.block_until([&] { return member->graphs.use_count() == 1; }, patience_with_graphs);
     delete comm;
     --call.machine.objects;
-    call.machine.changed.notify_all();
+    require(released,
+            "a communicator ends only after the graphs that use it, so nothing may wait for it first");
+    require(!in_use, "no thread may be inside a communicator that is being ended");
   };
   return nccl_call(name, body, true);
 }
@@ -194,6 +228,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
     const std::shared_ptr<Clique> clique = cliques_by_id[{id.internal, sizeof id.internal}];
     require(clique != nullptr, "the id must be the one that a rank was given");
     clique->size = ranks;
+    clique->between_processes = true;
     *comm = add_member(call.machine, clique, rank, this_thread().gpu);
     call.machine.changed.notify_all();
     call.block_until([&] { return std::ssize(clique->gpus) == ranks; });
@@ -214,8 +249,8 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   return end_communicator(__func__, comm, true);
 }
 
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* error) {
-  *error = nccl_call(__func__, [](Call&) {});
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
+  *error = nccl_call(__func__, [&](Call& call) { check_sockets(call.machine, *comm->member); });
   return ncclSuccess;
 }
 
@@ -229,7 +264,11 @@ ncclResult_t ncclGroupEnd() {
   const std::vector<Request> requests = std::exchange(group, {});
   const int gpu = this_thread().gpu;
   const ncclResult_t result = nccl_call(__func__, [&](Call& call) {
-    for (const Request& request : requests) submit_request(call.machine, request);
+    for (const Request& request : requests) {
+      check_sockets(call.machine, *request.member);
+      connect_at_first_use(call, *request.member);
+      submit_request(call.machine, request);
+    }
   });
   this_thread().gpu = gpu;
   return result;

@@ -29,6 +29,7 @@ struct Executable {
   Capture capture;
   int gpu = this_thread().gpu;
   uint32_t id = 0;
+  bool keeps_priorities = false;  // Otherwise all its work has the priority of the stream that launches it.
   std::map<Stream*, Stream> branches;
 };
 
@@ -50,6 +51,7 @@ template <class Object>
 void destroy(Machine& machine, Object& object) {
   --machine.objects;
   delete &object;
+  machine.changed.notify_all();  // A communicator may be waiting for a graph to end.
 }
 
 void enroll(Machine& machine, Stream& stream) {
@@ -101,10 +103,12 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* handle, unsigned flags, int /*priority*/) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* handle, unsigned flags, int priority) {
   return runtime_call(__func__, [&](Call& call) {
     require(flags == cudaStreamNonBlocking, "a stream must not synchronize with the default one");
-    enroll(call.machine, create<Stream>(call.machine, handle));
+    auto& stream = create<Stream>(call.machine, handle);
+    stream.urgent = priority < 0;
+    enroll(call.machine, stream);
   });
 }
 
@@ -187,6 +191,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t handle) {
     const Event event = behind<Event>(handle);  // A later record does not count.
     call.block_until([&] { return is_reached(event); });
     announce_ordering(Ordering::Kind::event_sync, nullptr, &event);
+    call.check_faults();
   });
 }
 
@@ -220,8 +225,9 @@ cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t* graph) {
     for (Stream* stream : call.machine.streams) {
       if (stream->capture == capture) stream->capture.reset();
     }
+    auto nodes = std::exchange(capture->nodes, {});  // Captured events must not keep them alive.
     if (!capture->unjoined.empty()) throw Failure{cudaErrorStreamCaptureUnjoined};
-    create<Capture>(call.machine, graph) = *capture;
+    create<Capture>(call.machine, graph) = {capture->origin, std::move(nodes)};
   });
 }
 
@@ -229,11 +235,12 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return runtime_call(__func__, [&](Call& call) { destroy(call.machine, behind<Capture>(graph)); }, true);
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* handle, cudaGraph_t graph, unsigned long long /*flags*/) {
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* handle, cudaGraph_t graph, unsigned long long flags) {
   return runtime_call(__func__, [&](Call& call) {
     auto& executable = create<Executable>(call.machine, handle);
     executable.capture = behind<Capture>(graph);
     executable.id = ++call.machine.last_id;
+    executable.keeps_priorities = (flags & cudaGraphInstantiateFlagUseNodePriority) != 0;
     for (const auto& [stream, issue] : executable.capture.nodes) {
       if (stream != executable.capture.origin && !executable.branches.contains(stream))
         enroll(call.machine, executable.branches[stream]);
@@ -260,6 +267,8 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t on) {
     auto& executable = behind<Executable>(handle);
     Stream& origin = call.machine.stream(on);
     require(executable.gpu == origin.gpu, "a graph belongs to its GPU");
+    for (auto& [captured, branch] : executable.branches)
+      branch.urgent = executable.keeps_priorities ? captured->urgent : origin.urgent;
     this_thread().graph = executable.id;
     for (const auto& [stream, issue] : executable.capture.nodes)
       issue(stream == executable.capture.origin ? origin : executable.branches.at(stream));

@@ -23,10 +23,10 @@ endif()
 scalescope_library(cuda_status SOURCES status.cpp PUBLIC scalescope_plan external::cuda_headers)
 scalescope_library(cuda
   SOURCES buffers.cpp cuda_backend.cpp gpu_runtime.cpp gpus.cpp handles.cpp lane.cpp
-          step_graph.cpp step_timer.cpp
-          collectives/collectives.cpp collectives/copying.cpp collectives/nccl.cpp collectives/rendezvous.cpp
-          collectives/watchdog.cpp
-          operations/convolution.cpp operations/dense.cpp operations/descriptors.cpp
+          rehearsal.cpp step_graph.cpp step_timer.cpp
+          collectives/collectives.cpp collectives/copying.cpp collectives/exchange.cpp collectives/nccl.cpp
+          collectives/rendezvous.cpp collectives/watchdog.cpp
+          operations/algorithms.cpp operations/convolution.cpp operations/dense.cpp operations/descriptors.cpp
           operations/library_status.cpp operations/operations.cpp
   PUBLIC scalescope_cuda_status scalescope_executor
   PRIVATE scalescope_cupti scalescope_nvml external::cublas_headers external::cudnn_headers

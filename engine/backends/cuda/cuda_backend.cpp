@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/backends/cuda/gpu_runtime.h"
@@ -44,6 +45,10 @@ class CudaBackend final : public Backend {
     return facts;
   }
 
+  Precision usual_precision() const override {
+    return std::ranges::all_of(gpus_, &Gpu::has_tf32) ? Precision::tf32 : Precision::fp32;
+  }
+
   void check(const Plan& plan, const SessionOptions& options) const override {
     const Placement placement = place(plan);
     if (placement.membership) check_one_device_per_process(plan);
@@ -75,7 +80,8 @@ class CudaBackend final : public Backend {
  private:
   /// Every process runs a plan for one device by itself.
   Placement place(const Plan& plan) const {
-    return {gpus_, plan.devices, plan.devices > 1 ? options_.membership : std::nullopt, joint_sessions_};
+    return {gpus_, plan.devices, plan.devices > 1 ? options_.membership : std::nullopt, joint_sessions_,
+            algorithms_};
   }
 
   void check_one_device_per_process(const Plan& plan) const {
@@ -97,6 +103,7 @@ class CudaBackend final : public Backend {
 
   BackendOptions options_;
   std::vector<Gpu> gpus_;
+  std::shared_ptr<AlgorithmCache> algorithms_ = std::make_shared<AlgorithmCache>();
   int joint_sessions_ = 0;
   bool warned_ = false;
 };

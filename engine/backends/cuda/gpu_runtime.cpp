@@ -1,12 +1,7 @@
 #include "engine/backends/cuda/gpu_runtime.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <chrono>
-#include <future>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "engine/backends/cuda/status.h"
@@ -27,7 +22,12 @@ GpuRuntime::GpuRuntime(RunContext& context, Placement placement)
       buffers_(context, placement_),
       events_(plan_.events),
       event_gpus_(plan_.events),
+      algorithms_(context.options.time_convolutions ? placement_.algorithms : nullptr),
       collectives_(context, placement_, lanes_) {
+  if (placement_.membership) {
+    const Lane& lane = *lanes_[first_stream_of(plan_, placement_.membership->rank)];
+    exchange_.emplace(context, placement_, lane, collectives_);
+  }
   for (int rank = 0; context.options.graph && rank < std::ssize(plan_.threads); ++rank) {
     const std::span<const Command> range = graph_range(plan_, rank);
     if (!range.empty()) graph_ranges_[range.data()] = range;
@@ -62,8 +62,8 @@ Action GpuRuntime::with_memory(Task task) {
 
 Action GpuRuntime::prepare(const Launch& launch) {
   Lane& lane = *lanes_[launch.stream];
-  const Task task =
-      launches_.emplace_back([&lane, work = prepare_operation(launch.op, lane)](const MemoryView& memory) {
+  const Task task = launches_.emplace_back(
+      [&lane, work = prepare_operation(launch.op, lane, algorithms_)](const MemoryView& memory) {
         lane.enter();
         work(memory);
       });
@@ -112,17 +112,15 @@ Action GpuRuntime::prepare(const Wait& wait) {
   };
 }
 
+// The host waits in CUDA's own calls, with and without collectives: polling would wake late, and only runs on
+// several GPUs would pay for it. The watchdog ends a wait behind a stuck collective.
 Action GpuRuntime::prepare(const Synchronize& synchronize) {
   return [this, id = synchronize.event](const Call&) {
     cudaEvent_t event = events_[id].get();
     if (event == nullptr) return;
     use_gpu(event_gpus_[id]);
-    if (collectives_.any()) {
-      poll_until([event] { return cudaEventQuery(event); });
-    } else {
-      check(cudaEventSynchronize(event), "the GPU's work");
-    }
-    check_labels();
+    check(cudaEventSynchronize(event), "the GPU's work");
+    check_after_waiting();
   };
 }
 
@@ -156,7 +154,7 @@ Action GpuRuntime::prepare(const Allocate& allocate) {
   return [this, id = allocate.buffer](const Call&) { buffers_.renew(id); };
 }
 
-// cudaFree would wait by itself, but could not be aborted.
+// cudaFree would wait by itself, but might hold up the abort, which frees memory too.
 Action GpuRuntime::prepare(const Free& call) {
   frees_memory_ = true;
   return [this, id = call.buffer](const Call&) {
@@ -221,11 +219,6 @@ Action GpuRuntime::prepare_step_timer(int rank) {
 
 void GpuRuntime::start() {
   outside_steps([this] {
-    collectives_.connect();  // First, so that the other ranks learn of it if this one runs out of memory.
-    for (const auto& lane : lanes_) {
-      if (lane) lane->allocate_scratch();
-    }
-    buffers_.allocate();
     rehearse();
     capture_graphs();
   });
@@ -237,31 +230,6 @@ void GpuRuntime::start() {
   sampler_.emplace(uuids);
 }
 
-// A kernel's first launch loads its code, and waits for whatever the GPU is running. Behind a collective
-// that can deadlock, and a capture forbids it. So everything runs once now, and the prologue's Allocate
-// commands then wipe what it wrote.
-void GpuRuntime::rehearse() {
-  for (const Task& launch : launches_) {
-    context_.abort.check();
-    launch(context_.memory(0));
-  }
-  drain_all();
-  collectives_.rehearse();
-  drain_all();
-}
-
-void GpuRuntime::capture_graphs() {
-  std::vector<std::future<void>> captures;
-  captures.reserve(graphs_.size());
-  for (auto& entry : graphs_) {
-    captures.push_back(std::async(std::launch::async, [this, &entry] {
-      auto& [device, graph] = entry;
-      collectives_.watch(device, graph.origin(), "graph capture", [&] { entry.second.capture(); });
-    }));
-  }
-  for (std::future<void>& capture : captures) capture.get();
-}
-
 void GpuRuntime::outside_steps(const std::function<void()>& work) {
   try {
     work();
@@ -271,26 +239,9 @@ void GpuRuntime::outside_steps(const std::function<void()>& work) {
   }
 }
 
-// The pause grows with the wait, so a long wait costs few calls and ends only a sixteenth late.
-void GpuRuntime::poll_until(const std::function<cudaError_t()>& query) {
-  using Clock = std::chrono::steady_clock;
-  constexpr Clock::duration longest_pause = std::chrono::milliseconds(5);
-  for (const Clock::time_point start = Clock::now(); !is_done(query(), "the GPU's work");) {
-    context_.abort.check();
-    std::this_thread::sleep_for(std::min((Clock::now() - start) / 16, longest_pause));
-  }
-  context_.abort.check();  // An aborted collective ends too.
-}
-
 void GpuRuntime::drain(StreamId stream) {
-  const Lane& lane = *lanes_[stream];
-  lane.enter();
-  if (collectives_.any()) {
-    poll_until([&lane] { return cudaStreamQuery(lane.stream()); });
-  } else {
-    check(cudaStreamSynchronize(lane.stream()), "the GPU's work");
-  }
-  check_labels();
+  lanes_[stream]->synchronize();
+  check_after_waiting();
 }
 
 void GpuRuntime::drain_all() {
@@ -299,7 +250,8 @@ void GpuRuntime::drain_all() {
   }
 }
 
-void GpuRuntime::check_labels() {
+void GpuRuntime::check_after_waiting() {
+  context_.abort.check();  // An aborted collective ends too.
   for (StreamId stream = 0; stream < lanes_.size(); ++stream) {
     try {
       if (lanes_[stream]) lanes_[stream]->check_labels();
@@ -311,28 +263,7 @@ void GpuRuntime::check_labels() {
 }
 
 void GpuRuntime::read_on_all_ranks(const Span& span, void* values) {
-  constexpr int64_t most_per_rank = int64_t{1} << 20;
-  const int owner = plan_.buffers.at(span.buffer).device;
-  const int rank = placement_.membership->rank;
-  const StreamId stream = first_stream_of(plan_, rank);
-  const Lane& lane = *lanes_[stream];
-  const size_t room = std::min(span.count, most_per_rank) * plan_.devices * sizeof(float);
-  const DeviceMemory memory = allocate_on_gpu(lane.gpu().ordinal, room, "reading results");
-  auto* all = reinterpret_cast<float*>(memory.get());
-  const auto copy = [&](void* to, const void* from, int64_t count) {
-    check(cudaMemcpyAsync(to, from, count * sizeof(float), cudaMemcpyDefault, lane.stream()),
-          "cudaMemcpyAsync");
-  };
-  outside_steps([&] {
-    for (int64_t first = 0; first < span.count; first += most_per_rank) {
-      const int64_t count = std::min(most_per_rank, span.count - first);
-      if (rank == owner) copy(all + owner * count, context_.memory(0).floats(span) + first, count);
-      collectives_.gather_in_place(lane, all, count);
-      drain(stream);
-      copy(static_cast<float*>(values) + first, all + owner * count, count);
-      drain(stream);
-    }
-  });
+  outside_steps([&] { exchange_->read(span, values); });
 }
 
 void GpuRuntime::stop() noexcept {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/backends/cuda/buffers.h"
-#include "engine/backends/cuda/collectives/collectives.h"
+#include "engine/backends/cuda/collectives/exchange.h"
 #include "engine/backends/cuda/operations/operations.h"
 #include "engine/backends/cuda/step_graph.h"
 #include "engine/backends/cuda/step_timer.h"
@@ -58,11 +58,15 @@ class GpuRuntime final : public DeviceRuntime {
   /// Returns once all ranks of this process have made as many calls as `rank`.
   void meet_local_ranks(int rank);
 
+  // In rehearsal.cpp:
   void rehearse();
+  void choose_algorithms();
+  void rehearse_launches();
   void capture_graphs();
+
   void drain_all();
-  void poll_until(const std::function<cudaError_t()>& query);
-  void check_labels();
+  /// Throws Aborted if the session has failed, or a kernel has met a bad label.
+  void check_after_waiting();
   /// Runs work on the caller's thread. If the watchdog has ended it, this throws the watchdog's reason.
   void outside_steps(const std::function<void()>& work);
 
@@ -76,8 +80,10 @@ class GpuRuntime final : public DeviceRuntime {
   Buffers buffers_;
   std::vector<OwnedEvent> events_;  // By id; null for one that is never recorded.
   std::vector<int> event_gpus_;
+  AlgorithmChooser algorithms_;
   std::vector<Task> launches_;
   Collectives collectives_;
+  std::optional<Exchange> exchange_;                                 // With a process for each device.
   std::map<const Command*, std::span<const Command>> graph_ranges_;  // By their first command.
   std::map<int, StepGraph> graphs_;                                  // By device.
   std::deque<StepTimer> timers_;

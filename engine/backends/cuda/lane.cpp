@@ -68,6 +68,7 @@ void Lane::reserve_scratch(size_t bytes) {
 }
 
 void Lane::allocate_scratch() {
+  scratch_.reset();
   scratch_ = allocate_on_gpu(gpu_.ordinal, scratch_bytes_, "a stream's scratch space");
 }
 
@@ -79,6 +80,11 @@ void Lane::record(const OwnedEvent& event) const {
 void Lane::wait(const OwnedEvent& event) const {
   enter();
   check(cudaStreamWaitEvent(stream(), event.get(), cudaEventWaitDefault), "cudaStreamWaitEvent");
+}
+
+void Lane::synchronize() const {
+  enter();
+  check(cudaStreamSynchronize(stream()), "the GPU's work");
 }
 
 void Lane::check_labels() const {

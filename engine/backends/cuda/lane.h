@@ -31,7 +31,7 @@ class Lane {
   cudnnContext* cudnn();
   cublasContext* cublas();
 
-  /// All reservations come before allocate_scratch(), and that before any queue().
+  /// A reservation counts from the next allocate_scratch(), for which the stream must be idle.
   void reserve_scratch(size_t bytes);
   void allocate_scratch();
   Queue queue() const { return {stream(), scratch_.get(), reinterpret_cast<LabelFault*>(fault_.get())}; }
@@ -39,6 +39,8 @@ class Lane {
   void record(const OwnedEvent& event) const;
   void wait(const OwnedEvent& event) const;
 
+  /// Blocks until the stream is idle. Throws RunError if its work has failed.
+  void synchronize() const;
   /// Throws RunError if a kernel has met a label outside its classes.
   void check_labels() const;
 

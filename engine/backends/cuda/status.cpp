@@ -23,9 +23,13 @@ bool is_done(cudaError_t status, std::string_view what) {
 }
 
 void use_gpu(int gpu) {
-  // Asking is cheaper than setting, and leaves the profiler nothing to record.
+  // Asking is cheaper than setting, and leaves the profiler nothing to record. But a new thread is told GPU 0
+  // while it has no context, and cuBLAS fails without one.
+  thread_local bool has_context = false;
   int current = -1;
-  if (cudaGetDevice(&current) != cudaSuccess || current != gpu) check(cudaSetDevice(gpu), "cudaSetDevice");
+  if (has_context && cudaGetDevice(&current) == cudaSuccess && current == gpu) return;
+  check(cudaSetDevice(gpu), "cudaSetDevice");
+  has_context = true;
 }
 
 }  // namespace scalescope::engine::cuda

@@ -39,7 +39,9 @@ void StepGraph::capture() {
   check(ended, "cudaStreamEndCapture");
 
   cudaGraphExec_t executable = nullptr;
-  check(cudaGraphInstantiate(&executable, captured, 0), "cudaGraphInstantiate");
+  // With no flag, collectives would lose their stream's priority, and queue behind the backward pass.
+  check(cudaGraphInstantiate(&executable, captured, cudaGraphInstantiateFlagUseNodePriority),
+        "cudaGraphInstantiate");
   executable_.reset(executable);
   // The first launch would do this, and might allocate while a peer's collective is waiting for it.
   check(cudaGraphUpload(executable, origin_.stream()), "cudaGraphUpload");

@@ -53,6 +53,7 @@ void Collectives::check_agreement() const {
 
 uint64_t Collectives::fingerprint() const {
   uint64_t hash = random_bits(context_.options.expected_steps, context_.options.graph ? 1 : 0);
+  hash = random_bits(hash, static_cast<uint64_t>(context_.options.precision));
   for (const Part& part : by_device_.front())
     hash = random_bits(random_bits(hash, static_cast<uint64_t>(part.kind)), part.member->input.count);
   return hash;
@@ -60,7 +61,7 @@ uint64_t Collectives::fingerprint() const {
 
 void Collectives::connect() {
   if (!any_) return;
-  communicator_ = placement_.shares_gpus() ? make_copying_communicator(placement_.devices, context_.abort)
+  communicator_ = placement_.shares_gpus() ? make_copying_communicator(placement_, context_.abort)
                                            : connect_nccl(context_, placement_, fingerprint());
   watchdog_.emplace(context_, placement_, *communicator_);
 }

@@ -19,9 +19,6 @@ class Collectives {
   /// Throws RunError if the plan's devices disagree about a collective.
   Collectives(RunContext& context, const Placement& placement, const Lanes& lanes);
 
-  /// Whether a stream may wait for another device for ever, unless the watchdog steps in.
-  bool any() const { return any_; }
-
   /// Meets the other ranks. The watchdog runs from then on.
   void connect();
   /// Queues each collective of the plan once. NCCL connects peers at the first use of each algorithm, which

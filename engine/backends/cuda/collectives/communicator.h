@@ -33,7 +33,8 @@ class Communicator {
   virtual void check_health() {}
   /// The ranks in other processes that have died or given up.
   virtual std::vector<int> departed_ranks() const { return {}; }
-  /// Releases the streams and threads that wait for peers. Later joins throw Aborted.
+  /// Begins to release the streams that wait for peers. Later joins throw Aborted. The destructor waits for
+  /// the end of it, which comes only once the graphs that hold collectives are gone.
   virtual void abort() noexcept {}
 };
 
@@ -43,7 +44,7 @@ std::unique_ptr<Communicator> connect_nccl(RunContext& context, const Placement&
                                            uint64_t fingerprint);
 
 /// For devices that share GPUs, which NCCL refuses. A join blocks its thread until all devices have called.
-std::unique_ptr<Communicator> make_copying_communicator(int devices, Abort& abort);
+std::unique_ptr<Communicator> make_copying_communicator(const Placement& placement, Abort& abort);
 /// The scratch space that it needs on a member's lane.
 size_t copying_scratch_bytes(int64_t input_count, int devices);
 

@@ -111,8 +111,13 @@ class CopyingCommunicator final : public Communicator {
 
 }  // namespace
 
-std::unique_ptr<Communicator> make_copying_communicator(int devices, Abort& abort) {
-  return std::make_unique<CopyingCommunicator>(devices, abort);
+std::unique_ptr<Communicator> make_copying_communicator(const Placement& placement, Abort& abort) {
+  for (const Gpu& gpu : placement.gpus) {
+    for (const Gpu& peer : placement.gpus) {
+      if (&peer != &gpu) try_peer_access(gpu.ordinal, peer.ordinal);
+    }
+  }
+  return std::make_unique<CopyingCommunicator>(placement.devices, abort);
 }
 
 size_t copying_scratch_bytes(int64_t input_count, int devices) {

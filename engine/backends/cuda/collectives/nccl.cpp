@@ -8,6 +8,7 @@
 #include <optional>
 #include <shared_mutex>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "engine/backends/cuda/collectives/communicator.h"
@@ -22,6 +23,11 @@ namespace {
 
 using namespace std::chrono_literals;
 using Comms = std::vector<ncclComm_t>;  // By device; null for one in another process.
+
+/// A thread that stays inside NCCL for this long after a failure is waiting for a peer.
+constexpr auto time_to_leave_nccl = 2s;
+/// A dying process closes its sockets and its rendezvous file one after the other.
+constexpr auto time_to_die = 2s;
 
 void check_nccl(ncclResult_t status, std::string_view what) {
   if (status == ncclSuccess) return;
@@ -64,7 +70,8 @@ ncclResult_t enqueue(CollectiveKind kind, const Contribution& member, ncclComm_t
 class NcclCommunicator final : public Communicator {
  public:
   NcclCommunicator(RunContext& context, const Placement& placement, uint64_t fingerprint)
-      : placement_(placement),
+      : context_(context),
+        placement_(placement),
         // A rank may come late from a run in which it had to wait out a whole deadline.
         patience_(2 * context.options.collective_timeout + 2s) {
     comms_ =
@@ -73,7 +80,9 @@ class NcclCommunicator final : public Communicator {
 
   // Unless it was aborted, all streams are idle by now.
   ~NcclCommunicator() override {
-    if (!aborted_) end_all(ncclCommDestroy);
+    if (!aborted_) begin_ending(ncclCommDestroy);
+    const auto deadline = std::chrono::steady_clock::now() + patience_;
+    for (const std::future<void>& ending : endings_) ending.wait_until(deadline);
   }
 
   void join(CollectiveKind kind, std::span<const Contribution> members) override {
@@ -86,14 +95,14 @@ class NcclCommunicator final : public Communicator {
       if (status == ncclSuccess) status = enqueue(kind, member, comms_[member.device], comms_.size());
     }
     const ncclResult_t ended = ncclGroupEnd();
-    check_nccl(status == ncclSuccess ? ended : status, "an NCCL collective");
+    check_and_name_peers(status == ncclSuccess ? ended : status, "an NCCL collective");
   }
 
   void check_health() override {
     for (ncclComm_t comm : comms_) {
       ncclResult_t status = ncclSuccess;
       if (comm != nullptr) check_nccl(ncclCommGetAsyncError(comm, &status), "ncclCommGetAsyncError");
-      if (status != ncclInProgress) check_nccl(status, "NCCL");
+      if (status != ncclInProgress) check_and_name_peers(status, "NCCL");
     }
   }
 
@@ -103,15 +112,40 @@ class NcclCommunicator final : public Communicator {
 
   void abort() noexcept override {
     if (aborted_.exchange(true)) return;
-    // A call that does not return by then is waiting for a peer, and only the abort will release it.
-    const std::unique_lock lock(in_use_, 1s);
-    end_all(ncclCommAbort);
+    // First, so that a peer whose socket closes can tell whose it was.
+    if (rendezvous_) rendezvous_->leave();
+    // An abort frees the communicator, under any thread that is still inside it. Only a non-blocking one is
+    // safe from that, but it starts a thread for each collective, which would change what is measured.
+    const std::unique_lock lock(in_use_, time_to_leave_nccl);
+    if (!lock.owns_lock()) say_last_words();
+    begin_ending(ncclCommAbort);
   }
 
  private:
+  /// Over sockets a call fails as soon as a peer has gone, but NCCL does not say which.
+  void check_and_name_peers(ncclResult_t status, std::string_view what) const {
+    if (rendezvous_ &&
+        (status == ncclRemoteError || status == ncclSystemError || status == ncclInternalError)) {
+      const auto deadline = std::chrono::steady_clock::now() + time_to_die;
+      while (!context_.abort.requested() && std::chrono::steady_clock::now() < deadline) {
+        require_none_departed(rendezvous_->departed());
+        std::this_thread::sleep_for(10ms);
+      }
+    }
+    check_nccl(status, what);
+  }
+
+  void say_last_words() const {
+    if (!context_.options.last_words) return;
+    try {
+      context_.abort.throw_cause();
+    } catch (const std::exception& cause) {
+      context_.options.last_words(cause.what());
+    }
+  }
+
   /// Ending one communicator may wait for the others in the process, so all must be under way at once.
-  void end_all(ncclResult_t (*end)(ncclComm_t)) const noexcept {
-    std::vector<std::future<void>> endings;
+  void begin_ending(ncclResult_t (*end)(ncclComm_t)) noexcept {
     for (int device = 0; device < placement_.devices; ++device) {
       if (comms_[device] == nullptr) continue;
       const auto ending = [end, comm = comms_[device], gpu = placement_.gpu_of(device).ordinal] {
@@ -119,13 +153,11 @@ class NcclCommunicator final : public Communicator {
         end(comm);
       };
       try {
-        endings.push_back(run_detached(ending));
+        endings_.push_back(run_detached(ending));
       } catch (const std::exception&) {
         ending();  // There is no thread to be had.
       }
     }
-    const auto deadline = std::chrono::steady_clock::now() + patience_;
-    for (const std::future<void>& ending : endings) ending.wait_until(deadline);
   }
 
   Comms connect_gpus(Abort& abort) const {
@@ -172,7 +204,8 @@ class NcclCommunicator final : public Communicator {
       if (offers[rank].starts_with(terms) && offers[rank].size() == terms.size() + sizeof id.internal)
         continue;
       throw RunError(
-          fmt::format("ranks {} and {} run different jobs, or different versions of NCCL", self.rank, rank));
+          fmt::format("ranks {} and {} run different jobs, or differ in precision or in NCCL's version",
+                      self.rank, rank));
     }
     std::memcpy(id.internal, offers.front().data() + terms.size(), sizeof id.internal);
     auto started = run_detached(
@@ -185,10 +218,12 @@ class NcclCommunicator final : public Communicator {
     return await_start(std::move(started), patience_, abort);
   }
 
+  RunContext& context_;
   const Placement& placement_;
   std::chrono::duration<double> patience_;
   std::optional<Rendezvous> rendezvous_;
   Comms comms_;
+  std::vector<std::future<void>> endings_;
   std::shared_timed_mutex in_use_;  // Shared by the threads that are inside NCCL.
   std::atomic<bool> aborted_ = false;
 };

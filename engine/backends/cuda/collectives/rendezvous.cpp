@@ -41,8 +41,12 @@ Rendezvous::Rendezvous(const Membership& membership, int session, const std::str
 }
 
 Rendezvous::~Rendezvous() {
-  unlink(path_of(membership_.rank).c_str());
+  leave();
   close(lock_);
+}
+
+void Rendezvous::leave() const {
+  unlink(path_of(membership_.rank).c_str());
 }
 
 fs::path Rendezvous::path_of(int rank) const {
@@ -89,6 +93,10 @@ std::vector<int> Rendezvous::departed() const {
     if (rank != membership_.rank && has_departed(rank)) ranks.push_back(rank);
   }
   return ranks;
+}
+
+void require_none_departed(const std::vector<int>& ranks) {
+  if (!ranks.empty()) throw RunError(fmt::format("{} died or gave up", name_ranks(ranks)));
 }
 
 }  // namespace scalescope::engine::cuda

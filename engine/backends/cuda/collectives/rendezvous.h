@@ -24,6 +24,8 @@ class Rendezvous {
   std::vector<std::string> collect(std::chrono::duration<double> patience, Abort& abort);
   /// After collect(): the ranks that have left, and those on this host that have died.
   std::vector<int> departed() const;
+  /// From now on the others count this rank as departed. Any thread may call it.
+  void leave() const;
 
  private:
   std::filesystem::path path_of(int rank) const;
@@ -35,5 +37,8 @@ class Rendezvous {
   std::string host_;                // Empty if the folder has no locks.
   std::vector<std::string> hosts_;  // By rank.
 };
+
+/// Throws a RunError that names these ranks as gone, if there are any.
+void require_none_departed(const std::vector<int>& ranks);
 
 }  // namespace scalescope::engine::cuda

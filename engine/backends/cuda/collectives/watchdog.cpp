@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/backends/cuda/collectives/rendezvous.h"
 #include "engine/backends/cuda/status.h"
 #include "engine/backends/executor/start_thread.h"
 #include "engine/backends/peers.h"
@@ -75,7 +76,7 @@ void Watchdog::inspect(int device) {
   // In this order, as a rank that leaves after its last collective has let ours end too.
   const std::vector<int> departed = communicator_.departed_ranks();
   if (!is_pending(device) || watch.begun != watch.seen) return;
-  if (!departed.empty()) throw RunError(fmt::format("{} died or gave up", name_ranks(departed)));
+  require_none_departed(departed);
   communicator_.check_health();
   if (waited >= timeout) throw RunError(explain_timeout(device));
 }

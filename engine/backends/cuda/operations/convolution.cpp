@@ -1,15 +1,19 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "engine/backends/cuda/operations/descriptors.h"
 #include "engine/backends/cuda/operations/library_status.h"
 #include "engine/backends/cuda/operations/operations.h"
+#include "engine/plan/random.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -49,121 +53,156 @@ struct BackwardWeightsPass {
 class AlignedOperand {
  public:
   /// Takes any room that it needs from `scratch_bytes` on.
-  AlignedOperand(const Span& span, size_t& scratch_bytes) : span_(span), moved_(span.offset % 4 != 0) {
-    if (!moved_) return;
-    place_ = (scratch_bytes + 255) / 256 * 256;
-    scratch_bytes = place_ + span.count * sizeof(float);
+  AlignedOperand(const Span& span, const Lane& lane, size_t& scratch_bytes)
+      : span_(span), lane_(lane), moved_(span.offset % 4 != 0), place_(scratch_bytes) {
+    if (moved_) scratch_bytes += (span.count * sizeof(float) + 255) / 256 * 256;
   }
 
-  void* address(const MemoryView& memory, const Lane& lane) const {
-    return moved_ ? lane.queue().scratch + place_ : memory.address(span_);
+  void* address(const MemoryView& memory, std::byte* scratch) const {
+    return moved_ ? scratch + place_ : memory.address(span_);
   }
-  void fetch(const MemoryView& memory, const Lane& lane) const {
-    move(address(memory, lane), memory.address(span_), lane);
+  void fetch(const MemoryView& memory, std::byte* scratch) const {
+    move(address(memory, scratch), memory.address(span_));
   }
-  void put_back(const MemoryView& memory, const Lane& lane) const {
-    move(memory.address(span_), address(memory, lane), lane);
+  void put_back(const MemoryView& memory, std::byte* scratch) const {
+    move(memory.address(span_), address(memory, scratch));
   }
 
  private:
-  void move(void* to, const void* from, const Lane& lane) const {
-    const int gpu = lane.gpu().ordinal;
-    if (moved_) copy_between(lane, to, gpu, from, gpu, span_.count * sizeof(float));
+  void move(void* to, const void* from) const {
+    const int gpu = lane_.gpu().ordinal;
+    if (moved_) copy_between(lane_, to, gpu, from, gpu, span_.count * sizeof(float));
   }
 
   Span span_;
+  const Lane& lane_;
   bool moved_;
-  size_t place_ = 0;
+  size_t place_;
 };
 
+ConvolutionKey key_of(const Lane& lane, const char* pass, const Window& window) {
+  ConvolutionKey key = lane.tf32() ? 1 : 0;
+  for (const char letter : lane.gpu().name + pass) key = random_bits(key, static_cast<unsigned char>(letter));
+  for (const int64_t size : {window.batch, window.channels, window.filters}) key = random_bits(key, size);
+  for (const Axis& axis : {window.height, window.width}) {
+    for (const int64_t size : {axis.size, axis.kernel, axis.stride, axis.padding, axis.dilation})
+      key = random_bits(key, size);
+  }
+  return key;
+}
+
 template <class Pass>
-class Convolution {
+class ConvolutionPass final : public Convolution {
  public:
-  Convolution(const Window& window, Lane& lane, const Span& left, const Span& right, const Span& result)
-      : lane_(lane),
+  ConvolutionPass(const Window& window, Lane& lane, const Span& left, const Span& right, const Span& result)
+      : window_(window),
+        lane_(lane),
         cudnn_(lane.cudnn()),
         descriptors_(window, lane.tf32()),
-        chosen_(choose()),
-        scratch_bytes_(chosen_.memory),
-        left_(left, scratch_bytes_),
-        right_(right, scratch_bytes_),
-        result_(result, scratch_bytes_) {
-    lane.reserve_scratch(scratch_bytes_);
+        left_(left, lane, operand_bytes_),
+        right_(right, lane, operand_bytes_),
+        result_(result, lane, operand_bytes_) {}
+
+  ConvolutionKey key() const override { return key_of(lane_, Pass::name, window_); }
+  Lane& lane() const override { return lane_; }
+  double multiplications() const override {
+    return static_cast<double>(window_.batch * window_.height.output() * window_.width.output()) *
+           static_cast<double>(window_.filters * window_.channels * window_.height.kernel *
+                               window_.width.kernel);
   }
 
-  void run(const MemoryView& memory) const {
-    constexpr float one = 1;
-    constexpr float zero = 0;
-    const auto [left, right, result] = Pass::operands(descriptors_);
-    left_.fetch(memory, lane_);
-    right_.fetch(memory, lane_);
-    check(Pass::run(cudnn_, &one, left, left_.address(memory, lane_), right, right_.address(memory, lane_),
-                    descriptors_.convolution(), chosen_.algo, lane_.queue().scratch, chosen_.memory, &zero,
-                    result, result_.address(memory, lane_)),
-          Pass::name);
-    result_.put_back(memory, lane_);
-  }
-
- private:
-  using Candidate = typename Pass::Candidate;
-
-  /// By cuDNN's own ranking, and not by trial: timing would give equal GPUs different algorithms, and so make
-  /// stragglers. The ranking may suggest another precision, so each candidate is asked again for ours.
-  Candidate choose() const {
+  std::vector<Algorithm> candidates() override {
     const auto [left, right, result] = Pass::operands(descriptors_);
     cudnnConvolutionDescriptor_t convolution = descriptors_.convolution();
-    std::array<Candidate, 16> candidates{};
+    std::array<typename Pass::Candidate, 32> guesses{};
     int count = 0;
-    check(Pass::rank(cudnn_, left, right, convolution, result, candidates.size(), &count, candidates.data()),
+    check(Pass::rank(cudnn_, left, right, convolution, result, guesses.size(), &count, guesses.data()),
           fmt::format("choosing an algorithm for {}", Pass::name));
     const int64_t limit = lane_.gpu().workspace_limit();
-    for (Candidate& candidate : std::span(candidates).first(count)) {
-      if (candidate.status != CUDNN_STATUS_SUCCESS) continue;
-      const bool tensor_cores = candidate.mathType == CUDNN_TENSOR_OP_MATH;
-      if (lane_.tf32()) {
-        check(cudnnSetConvolutionMathType(convolution,
-                                          tensor_cores ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH),
-              "cudnnSetConvolutionMathType");
-      }
+    std::vector<Algorithm> fitting;
+    for (const auto& guess : std::span(guesses).first(count)) {
+      Algorithm algorithm{static_cast<int32_t>(guess.algo),
+                          static_cast<int32_t>(allowed_math(guess.mathType))};
+      const auto is_same = [&](const Algorithm& other) { return other.same_as(algorithm); };
+      if (guess.status != CUDNN_STATUS_SUCCESS || std::ranges::any_of(fitting, is_same)) continue;
+      use(algorithm);
       const cudnnStatus_t status =
-          Pass::workspace(cudnn_, left, right, convolution, result, candidate.algo, &candidate.memory);
-      if (status == CUDNN_STATUS_SUCCESS && std::cmp_less_equal(candidate.memory, limit)) return candidate;
+          Pass::workspace(cudnn_, left, right, convolution, result, guess.algo, &algorithm.workspace_bytes);
+      if (status == CUDNN_STATUS_SUCCESS && std::cmp_less_equal(algorithm.workspace_bytes, limit))
+        fitting.push_back(algorithm);
     }
+    if (!fitting.empty()) return fitting;
     throw RunError(
         fmt::format("{} has no algorithm for this shape within {} of workspace; use a smaller batch",
                     Pass::name, format_bytes(static_cast<double>(limit))));
   }
 
-  const Lane& lane_;
+  size_t use(const Algorithm& algorithm) override {
+    check(
+        cudnnSetConvolutionMathType(descriptors_.convolution(), static_cast<cudnnMathType_t>(algorithm.math)),
+        "cudnnSetConvolutionMathType");
+    algorithm_ = algorithm;
+    return operand_bytes_ + algorithm.workspace_bytes;
+  }
+
+  void run(const MemoryView& memory, std::byte* scratch) const override {
+    constexpr float one = 1;
+    constexpr float zero = 0;
+    const auto [left, right, result] = Pass::operands(descriptors_);
+    left_.fetch(memory, scratch);
+    right_.fetch(memory, scratch);
+    try {
+      check(
+          Pass::run(cudnn_, &one, left, left_.address(memory, scratch), right,
+                    right_.address(memory, scratch), descriptors_.convolution(),
+                    static_cast<decltype(Pass::Candidate::algo)>(algorithm_.number), scratch + operand_bytes_,
+                    algorithm_.workspace_bytes, &zero, result, result_.address(memory, scratch)),
+          Pass::name);
+    } catch (const RunError& error) {
+      throw AlgorithmFailure(error, key());
+    }
+    result_.put_back(memory, scratch);
+  }
+
+ private:
+  /// cuDNN may suggest a lower precision than ours.
+  cudnnMathType_t allowed_math(cudnnMathType_t suggested) const {
+    if (!lane_.tf32()) return CUDNN_FMA_MATH;
+    return suggested == CUDNN_TENSOR_OP_MATH ? CUDNN_TENSOR_OP_MATH : CUDNN_DEFAULT_MATH;
+  }
+
+  Window window_;
+  Lane& lane_;
   cudnnHandle_t cudnn_;
   ConvDescriptors descriptors_;
-  Candidate chosen_;
-  size_t scratch_bytes_;  // The workspace comes first.
+  Algorithm algorithm_;
+  size_t operand_bytes_ = 0;  // In the scratch space, where the workspace follows them.
   AlignedOperand left_, right_, result_;
 };
 
 }  // namespace
 
-Task prepare_task(const ConvForward& op, Lane& lane) {
-  const auto pass = std::make_shared<Convolution<ForwardPass>>(op.window, lane, op.x, op.weights, op.y);
-  return [&op, &lane, pass](const MemoryView& memory) {
-    pass->run(memory);
+Task prepare_task(const ConvForward& op, Lane& lane, AlgorithmChooser& chooser) {
+  const Convolution& pass =
+      chooser.add(std::make_unique<ConvolutionPass<ForwardPass>>(op.window, lane, op.x, op.weights, op.y));
+  return [&op, &lane, &pass](const MemoryView& memory) {
+    pass.run(memory, lane.queue().scratch);
     if (op.bias)
       add_bias(lane.queue(), memory.floats(op.bias), op.bias.count, memory.floats(op.y), op.y.count);
   };
 }
 
-Task prepare_task(const ConvBackwardData& op, Lane& lane) {
-  const auto pass =
-      std::make_shared<Convolution<BackwardDataPass>>(op.window, lane, op.weights, op.dy, op.dx);
-  return [pass](const MemoryView& memory) { pass->run(memory); };
+Task prepare_task(const ConvBackwardData& op, Lane& lane, AlgorithmChooser& chooser) {
+  const Convolution& pass = chooser.add(
+      std::make_unique<ConvolutionPass<BackwardDataPass>>(op.window, lane, op.weights, op.dy, op.dx));
+  return [&lane, &pass](const MemoryView& memory) { pass.run(memory, lane.queue().scratch); };
 }
 
-Task prepare_task(const ConvBackwardWeights& op, Lane& lane) {
-  const auto pass =
-      std::make_shared<Convolution<BackwardWeightsPass>>(op.window, lane, op.x, op.dy, op.dweights);
-  return [&op, &lane, pass](const MemoryView& memory) {
-    pass->run(memory);
+Task prepare_task(const ConvBackwardWeights& op, Lane& lane, AlgorithmChooser& chooser) {
+  const Convolution& pass = chooser.add(
+      std::make_unique<ConvolutionPass<BackwardWeightsPass>>(op.window, lane, op.x, op.dy, op.dweights));
+  return [&op, &lane, &pass](const MemoryView& memory) {
+    pass.run(memory, lane.queue().scratch);
     if (op.dbias)
       sum_columns(lane.queue(), memory.floats(op.dy), op.dy.count, memory.floats(op.dbias), op.dbias.count);
   };

@@ -17,7 +17,7 @@ Task prepare_task(const Operation& op, Lane& lane) {
 
 }  // namespace
 
-Task prepare_operation(const Op& op, Lane& lane) {
+Task prepare_operation(const Op& op, Lane& lane, AlgorithmChooser& chooser) {
   lane.enter();
   if (const auto* update = std::get_if<UpdateRows>(&op))
     lane.reserve_scratch(update->ids.count * update->width * sizeof(double));
@@ -26,7 +26,14 @@ Task prepare_operation(const Op& op, Lane& lane) {
     throw RunError(fmt::format("a histogram on a GPU has at most {} bins, not {}", max_histogram_bins,
                                histogram->counts.count));
   }
-  return std::visit([&](const auto& each) { return prepare_task(each, lane); }, op);
+  const auto prepare = [&](const auto& each) {
+    if constexpr (requires { prepare_task(each, lane, chooser); }) {
+      return prepare_task(each, lane, chooser);
+    } else {
+      return prepare_task(each, lane);
+    }
+  };
+  return std::visit(prepare, op);
 }
 
 }  // namespace scalescope::engine::cuda

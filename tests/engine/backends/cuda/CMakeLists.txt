@@ -1,6 +1,7 @@
 scalescope_test(cuda LABEL standin
-  SOURCES faults_test.cpp machine.cpp processes_test.cpp strictness_test.cpp training_test.cpp
-  LINK backend_suite standin_backend scalescope_scenarios external::nccl_headers)
+  SOURCES algorithms_test.cpp faults_test.cpp machine.cpp precision_test.cpp processes_test.cpp
+          strictness_test.cpp training_test.cpp waiting_test.cpp
+  LINK backend_suite standin_backend scalescope_doctor scalescope_scenarios external::nccl_headers)
 
 scalescope_test(cuda_program LABEL standin SOURCES program_test.cpp LINK scalescope_cli)
 target_compile_definitions(cuda_program_test PRIVATE
@@ -15,7 +16,7 @@ target_compile_definitions(cuda_libraries_test PRIVATE SCALESCOPE_PLUGIN="$<TARG
 add_dependencies(cuda_libraries_test cuda_plugin)
 
 # The suite on real GPUs. It fails without one, so it is run by hand and not by ctest.
-add_executable(cuda_gpu_test real_gpus.cpp)
+add_executable(cuda_gpu_test precision_test.cpp real_gpus.cpp)
 target_link_libraries(cuda_gpu_test PRIVATE backend_suite scalescope_cuda_loader CUDA::cudart_static
                                             GTest::gmock_main)
 add_dependencies(cuda_gpu_test cuda_plugin)

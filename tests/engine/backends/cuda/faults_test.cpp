@@ -1,3 +1,4 @@
+#include <atomic>
 #include <string>
 
 #include "scenarios/sweep.h"
@@ -64,6 +65,14 @@ TEST(CudaFaults, BrokenLinksEndAtTheDeadlineWithAdvice) {
     rig.options.collective_timeout = std::chrono::milliseconds(200);
     EXPECT_THAT([&] { rig.run(10); }, fails_with("NCCL_P2P_DISABLE=1"));
   }
+}
+
+// The stand-in objects if the session waits for NCCL to end while it still holds its graphs.
+TEST(CudaFaults, AStopEndsGraphsThatHoldCollectives) {
+  std::atomic<bool> stop = false;
+  const SessionOptions options{.stop = &stop, .on_step = [&] { stop = true; }, .graph = true};
+  EXPECT_THROW(train(shrunk({}), 2, *on_standin().make(), options), Interrupted);
+  EXPECT_EQ(standin::calls_of("ncclCommAbort"), 2);
 }
 
 TEST(CudaFaults, AnyCallMayFailWithoutAHangOrALeak) {

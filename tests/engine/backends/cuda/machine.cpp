@@ -52,6 +52,11 @@ BackendCase on_standin(const standin::Setup& setup) {
           }};
 }
 
+BackendCase as_rank(int rank, const std::filesystem::path& folder, int world_size) {
+  return {"cuda_standin",
+          [=] { return cuda::make_backend({cuda::Membership{rank, world_size, rank, folder}}); }};
+}
+
 std::vector<BackendCase> all_backends() {
   return {on_standin({.gpus = 5})};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 
 #include "engine/backends/cuda/cuda_backend.h"
@@ -12,6 +13,9 @@ namespace scalescope::engine::test {
 /// The shipped back end on a new pretended machine. After each test of this program, the stand-in must have
 /// seen no misuse and hold no object.
 BackendCase on_standin(const standin::Setup& setup = {});
+
+/// The back end of one of several processes, for which threads stand. They meet in `folder`.
+BackendCase as_rank(int rank, const std::filesystem::path& folder, int world_size = 2);
 
 /// The same job with small tensors and batches.
 scenarios::Settings shrunk(scenarios::Settings settings);

@@ -5,9 +5,13 @@
 #include <array>
 #include <barrier>
 #include <future>
+#include <iostream>
+#include <optional>
 #include <string>
+#include <thread>
 
 #include "engine/backends/cuda/collectives/rendezvous.h"
+#include "scenarios/sweep.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/host.h"
@@ -20,12 +24,26 @@ namespace {
 class Processes : public testing::Test {
  protected:
   std::unique_ptr<Backend> backend_of(int rank, int world_size = 2) const {
-    return cuda::make_backend({cuda::Membership{rank, world_size, rank, folder.path()}});
+    return as_rank(rank, folder.path(), world_size).make();
   }
   std::future<Trained> start(int rank, const scenarios::Settings& settings,
                              const SessionOptions& options = {}) const {
     return std::async(std::launch::async,
                       [=, this] { return train(settings, 2, *backend_of(rank), options); });
+  }
+  /// Runs three steps of one all-reduce each. `change` may alter the rig first.
+  std::future<void> start_reducing(int rank, std::function<void(Rig&)> change) const {
+    return std::async(std::launch::async, [this, rank, change = std::move(change)] {
+      Rig rig(as_rank(rank, folder.path()), 2, 2);
+      rig.options.probe = false;
+      for (int device = 0; device < 2; ++device) {
+        const Span value = rig.floats({1}, device);
+        rig.issue({Collective{CollectiveKind::all_reduce, {{static_cast<StreamId>(device), value, value}}}},
+                  device);
+      }
+      change(rig);
+      rig.run(3);
+    });
   }
   static auto reports(const std::string& text) {
     return testing::ThrowsMessage<RunError>(testing::HasSubstr(text));
@@ -103,6 +121,82 @@ TEST_F(Processes, ARankThatGivesUpIsNamedByTheOthers) {
   auto victim = start(1, settings, {.probe = false, .on_step = [] { throw RunError("killed"); }});
   EXPECT_THAT([&] { victim.get(); }, reports("killed"));
   EXPECT_THAT([&] { survivor.get(); }, reports("rank 1 died or gave up"));
+}
+
+TEST_F(Processes, ARankThatHasLeftIsNamedWhenTheNextCollectiveFails) {
+  standin::reset({.over_sockets = true});
+  std::promise<void> stepped;
+  auto survivor = start_reducing(0, [&](Rig& rig) {
+    rig.options.on_step = [&] {
+      stepped.set_value();
+      while (standin::calls_of("ncclCommAbort") == 0) std::this_thread::yield();
+    };
+  });
+  auto victim = start_reducing(1, [&](Rig& rig) {
+    rig.options.on_step = [&] {
+      stepped.get_future().wait();
+      throw RunError("killed");
+    };
+  });
+  EXPECT_THAT([&] { victim.get(); }, reports("killed"));
+  EXPECT_THAT([&] { survivor.get(); }, reports("rank 1 died or gave up"));
+}
+
+// The stand-in objects if the survivor's communicator is aborted while its thread waits inside.
+TEST_F(Processes, ARankThatRunsOutOfMemoryLeavesNoOtherInsideNccl) {
+  const auto overfill = [](Rig& rig) {
+    rig.buffer({.name = "table", .count = int64_t{1} << 58, .device = 1});
+    rig.options.last_words = [](const std::string& reason) { ADD_FAILURE() << reason; };
+  };
+  auto survivor = start_reducing(0, overfill);
+  auto victim = start_reducing(1, overfill);
+  EXPECT_THAT([&] { victim.get(); }, reports("out of memory"));
+  EXPECT_THAT([&] { survivor.get(); }, reports("rank 1 died or gave up"));
+}
+
+TEST_F(Processes, ARankThatIsStuckInsideNcclSaysItsLastWordsBeforeTheAbort) {
+  // The first of the two to call a collective fails before it has connected.
+  standin::reset({.failing_call = "ncclGroupEnd"});
+  std::string words;
+  const auto listen = [&](Rig& rig) {
+    rig.options.last_words = [&](const std::string& reason) {
+      EXPECT_THAT(standin::take_violations(), testing::IsEmpty());
+      words = reason;
+    };
+  };
+  std::array ranks{start_reducing(0, listen), start_reducing(1, listen)};
+  for (std::future<void>& rank : ranks) EXPECT_THROW(rank.get(), RunError);
+  EXPECT_THAT(words, testing::HasSubstr("died or gave up"));
+  // These last words did not end the process, so the abort went ahead.
+  EXPECT_THAT(standin::take_violations(),
+              testing::ElementsAre(testing::HasSubstr("no thread may be inside")));
+}
+
+/// Runs a sweep on two ranks, of which one is left stuck inside NCCL. That one prints its report, and exits.
+void sweep_until_stuck() {
+  standin::reset({.failing_call = "ncclGroupEnd"});
+  std::optional<scalescope::test::TempFolder> folder(std::in_place);
+  const scenarios::Request request{
+      {2}, {scenarios::parse_axis("model", {"tiny"}), scenarios::parse_axis("batch_per_device", {"2"})}};
+  const auto take_part = [&](int rank) {
+    const auto backend = as_rank(rank, folder->path()).make();
+    const scenarios::ResultFolder results(folder->path() / std::to_string(rank), "test");
+    scenarios::SweepOptions options{.probe = false};
+    options.end_process = [&](const std::string& /*reason*/) {
+      std::cerr << read_file(results.report_path(), 1'000'000);
+      folder.reset();
+      std::_Exit(1);
+    };
+    scenarios::Progress silent;
+    scenarios::Sweep(scenarios::Scenario{}, request, *backend, options).run(results, silent);
+  };
+  const std::jthread other(take_part, 1);
+  take_part(0);
+}
+
+TEST(ProcessesDeathTest, AStuckRankReportsItsFailureBeforeItsProcessEnds) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(sweep_until_stuck(), testing::ExitedWithCode(1), "failures.*died or gave up");
 }
 
 TEST_F(Processes, AKilledRankIsKnownByItsUnlockedFile) {

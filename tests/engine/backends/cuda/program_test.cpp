@@ -46,6 +46,39 @@ TEST_F(CudaProgram, AutoPicksCudaAndSaysWhy) {
   EXPECT_EQ(runs[2]["devices"], 4);
 }
 
+TEST_F(CudaProgram, TowerAlternationRunsWithEveryFix) {
+  const Result result = shell(
+      "LD_LIBRARY_PATH=lib bin/scalescope run tower-alternation --backend cuda --fix all --out out "
+      "--set model.side=8 --set model.filters=4 --set model.units=16 --set batch_per_device=2 --set steps=4 "
+      "--set dataset_size=32");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out, HasSubstr("allreduce-fused-l2"));
+  const Json runs = parse_json(read_file(folder.path() / "out/report.json", 10'000'000), "report")["runs"];
+  ASSERT_EQ(runs.size(), 10U);  // On 1 and 3 devices, as it is and with each of four fixes.
+  for (const Json& run : runs) {
+    SCOPED_TRACE(run["name"].get<std::string>());
+    EXPECT_EQ(run["source"], "cuda");
+    EXPECT_EQ(run["steps"], 4);
+    EXPECT_EQ(run["ledger"].size(), run["devices"]);
+    for (const Json& row : run["ledger"]) EXPECT_GT(row["recorded"]["kernel"], 0);
+    for (const auto& [defect, count] : run["defects"].items()) EXPECT_EQ(count, 0) << defect;
+    if (!run["fix"].is_null()) {
+      EXPECT_GT(run["measured_gain"], 0);
+    }
+  }
+  EXPECT_EQ(program("explain out/6-devices-3.scope").status, 0);
+}
+
+TEST_F(CudaProgram, TheReportStatesThePrecisionThatRan) {
+  const auto precision_with = [&](const std::string& arguments) {
+    return run("--devices 1 --json - " + arguments).json()["runs"][0]["config"]["precision"];
+  };
+  EXPECT_EQ(precision_with("--backend cuda"), "tf32");
+  EXPECT_EQ(precision_with("--backend cuda --set precision=fp32"), "fp32");
+  EXPECT_EQ(precision_with("--backend cpu"), "fp32");
+  expect_refusal(run("--backend cpu --set precision=tf32"), "needs the cuda back end");
+}
+
 TEST_F(CudaProgram, WithTheProbeOffItOnlyTimes) {
   const Result result = run("--backend cuda --devices 1,2 --probe off --out out");
   ASSERT_EQ(result.status, 0) << result.err;

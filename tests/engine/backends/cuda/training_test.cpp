@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <future>
 #include <map>
 #include <string>
 
+#include "engine/backends/cuda/lane.h"
 #include "engine/planner/planner.h"
 #include "reports/explain.h"
 #include "scenarios/catalog.h"
@@ -94,6 +96,29 @@ TEST(Cuda, DevicesShareGpusWithoutNcclAndTheReportSaysSo) {
   }
 }
 
+TEST(Cuda, DevicesThatShareSeveralGpusCopyBetweenThemDirectly) {
+  for (const bool peer_access : {true, false}) {
+    train(job_with({}), 3, *on_standin({.gpus = 2, .peer_access = peer_access}).make());
+    EXPECT_EQ(standin::calls_of("copy through the host") == 0, peer_access);
+  }
+}
+
+TEST(Cuda, CollectivesStayUrgentInsideAGraph) {
+  const auto urgent_collectives = [](bool graph) {
+    train(job_with({}), 2, *on_standin().make(), {.graph = graph});
+    return standin::calls_of("urgent collective");
+  };
+  const int64_t without = urgent_collectives(false);
+  EXPECT_GT(without, 0);
+  EXPECT_EQ(urgent_collectives(true), without);
+}
+
+TEST(Cuda, ALibraryMayMakeTheFirstCallOfANewThreadOnTheFirstGpu) {
+  const std::vector<cuda::Gpu> gpus = cuda::find_gpus({});
+  cuda::Lane lane(gpus.front(), false, false);
+  EXPECT_NO_THROW(std::async(std::launch::async, [&] { lane.cublas(); }).get());
+}
+
 TEST(Cuda, AGraphTrainsAlikeWithOneLaunchForEachStepAndDevice) {
   for (const Settings& settings :
        {job_with({{"model", "small-inception"}, {"bucket_mb", "0"}, {"summary_every", "2"}}),
@@ -147,6 +172,11 @@ TEST(Cuda, BothLibrariesGetThePrecisionThatWasAskedFor) {
   EXPECT_THAT(
       [] { train(job_with({}), 1, *on_standin({.capability = 75}).make(), {.precision = Precision::tf32}); },
       testing::ThrowsMessage<InputError>(HasSubstr("needs Ampere")));
+}
+
+TEST(Cuda, Tf32IsUsualFromAmpereOn) {
+  EXPECT_EQ(on_standin({.capability = 75}).make()->usual_precision(), Precision::fp32);
+  EXPECT_EQ(on_standin({.capability = 80}).make()->usual_precision(), Precision::tf32);
 }
 
 TEST(Cuda, WithCuptiHeldElsewhereItTrainsAndTimesButExplainsNothing) {
