@@ -35,7 +35,7 @@ class MachineTest(unittest.TestCase):
 
     def outcome_of(self, check: Callable[[Bench], str], limit_s: float = 60) -> Outcome:
         work = Path(tempfile.mkdtemp(dir=self.folder))
-        return run_stage(Stage("stage", limit_s, check), self.machine, work, io.StringIO())
+        return run_stage(Stage("stage", limit_s, check), limit_s, self.machine, work, io.StringIO())
 
     def expect(self, check: Callable[[Bench], str], verdict: str, reason: str) -> None:
         outcome = self.outcome_of(check)

@@ -5,15 +5,13 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from gpu_check.stage import Failed
-from gpu_check.stages import operations, overhead, ranks, record, resnet, sanitizer, scenarios
+from gpu_check.bench import Bench
+from gpu_check.recording import record as record_script
+from gpu_check.stage import Failed, Missed
+from gpu_check.stages import fixtures, operations, overhead, ranks, record, resnet, sanitizer, scenarios
 from rig import MachineTest
 
-SUITE = """
-    tests = [{{"name": "Adds", "result": "COMPLETED", **{0}}}, {{"name": "Gates", "result": "SKIPPED"}}]
-    document = {{"testsuites": [{{"name": "Ops", "testsuite": tests}}]}}
-    pathlib.Path(sys.argv[1].partition(":")[2]).write_text(json.dumps(document))
-"""
+NEEDED = ["LargeOps.BatchNormsAgree", "LargeOps.HistogramsAgree", "LargeOps.LossesAgree", "Precisions.Agree"]
 SANITIZER = """
     print("========= " + {0}[sys.argv[2]], flush=True)
     os.execv(sys.argv[5], sys.argv[5:])
@@ -25,42 +23,59 @@ RANK = """
     folder = out / f"rank-{{rank}}" if rank else out
     folder.mkdir(parents=True)
     endless = "--set=summary_every=1" in sys.argv
+    pipe_path = "{folder}/" + out.name
     if endless and rank == "1":
-        pipe = open("{pipe}", "w")
+        pipe = open(pipe_path, "w")
         signal.pause()
     if endless:
-        pipe = open("{pipe}")
+        pipe = open(pipe_path)
         (folder / "events.out.tfevents").write_bytes(bytes(10_000))
         pipe.read()
     ledger = [{{"recorded": {{"collective": 4}}}}]
-    run = {{"name": "run", "quality": {{"last_batch_loss": {loss} if rank else 2.0}}, "ledger": ledger}}
+    loss = {graph_loss} if "--set=graph=true" in sys.argv else 2.0001 if rank else 2.0
+    run = {{"name": "run", "quality": {{"last_batch_loss": loss}}, "ledger": ledger, "defects": {{}}}}
     (folder / "report.json").write_text(json.dumps({{"runs": [run], "failures": [{{"error": "{error}"}}]}}))
     sys.exit({status} if endless else 0)
 """
 
 
-def run_of(kernels: int = 9, dropped: int = 0, note: str = "2 devices share 1 GPU") -> Any:
-    defects = {"dropped_records": dropped, "kernel_without_launch": 0, "missing_duration": 0}
-    facts = {"name": "run", "source": "cuda", "devices": 2, "steps": 10}
-    return {**facts, "ledger": [{"recorded": {"kernel": kernels}}], "defects": defects, "notes": [note]}
+def suite_printing(passed: list[str], more: str = "") -> str:
+    lines = [f"[       OK ] Backends/{name}/cuda (1 ms)" for name in passed]
+    return f"print({os.linesep.join(lines)!r}, flush=True)\n{more}"
+
+
+def run_of(kernels: int = 9, note: str = "2 devices share 1 GPU", **defects: int) -> Any:
+    facts = {"name": "run", "source": "cuda", "devices": 2, "steps": 10, "config": {"replicas": "all"}}
+    ledger = [{"name": "H100", "recorded": {"kernel": kernels}}]
+    return {**facts, "ledger": ledger, "defects": {"dropped_records": 0, **defects}, "notes": [note]}
 
 
 class StagesTest(MachineTest):
-    def test_operations_count_a_skipped_test_apart_and_fail_on_a_crash(self) -> None:
-        self.install("cuda_gpu_test", SUITE.format({}))
-        self.expect(operations.check, "pass", "1 tests passed; 1 do not apply")
-        self.install("cuda_gpu_test", SUITE.format({"failures": ["wrong"]}))
-        self.expect(operations.check, "fail", "such as Ops.Adds")
-        self.install("cuda_gpu_test", SUITE.format({"result": "SKIPPED"}))
-        self.expect(operations.check, "fail", "no test ran")
-        self.install("cuda_gpu_test", "sys.exit('illegal address')")
-        self.expect(operations.check, "fail", "did not finish: illegal address")
+    def test_operations_need_the_large_cases_and_keep_a_tally_however_they_end(self) -> None:
+        failure = "[  FAILED  ] Ops.Adds/cuda, where GetParam() = 72-byte object <0> (2 ms)"
+        for script, verdict, reason in (
+            (
+                suite_printing(NEEDED, "print('[  SKIPPED ] Ops.Gates (0 ms)')"),
+                "pass",
+                "4 tests passed; 1 do not",
+            ),
+            (
+                suite_printing(NEEDED, f"sys.exit({failure!r})"),
+                "fail",
+                "1 tests failed, such as Ops.Adds/cuda",
+            ),
+            (suite_printing(NEEDED[1:]), "fail", "no test of LargeOps.BatchNorms ran"),
+            (suite_printing(NEEDED[:3]), "fail", "no test of Precisions"),
+            (suite_printing(NEEDED, "sys.exit('illegal address')"), "fail", "after 4 tests had passed"),
+        ):
+            self.install("cuda_gpu_test", script)
+            self.expect(operations.check, verdict, reason)
 
     def test_the_sanitizer_passes_only_on_clean_summaries(self) -> None:
-        self.install("cuda_gpu_test", SUITE.format({}))
+        self.install("cuda_gpu_test", suite_printing(NEEDED))
         clean = {"memcheck": "ERROR SUMMARY: 0 errors", "racecheck": "RACECHECK SUMMARY: 0 hazards displayed"}
         for printed, verdict, reason in (
-            ({}, "pass", "racecheck found nothing in 1 tests"),
+            ({}, "pass", "racecheck found nothing in 4 tests"),
             ({"racecheck": "RACECHECK SUMMARY: 10 hazards displayed"}, "fail", "10 hazards"),
             ({"memcheck": "Error: process didn't terminate successfully"}, "fail", "no summary"),
             ({"memcheck": "Error: Device not supported."}, "skip", "does not support"),
@@ -69,16 +84,22 @@ class StagesTest(MachineTest):
             self.expect(sanitizer.check, verdict, reason)
 
     def test_a_scenario_needs_a_whole_trace_that_says_its_gpu_was_shared(self) -> None:
-        scenarios.require_whole(run_of(), "case")
-        for run in (run_of(kernels=0), run_of(dropped=3), run_of(note="")):
-            self.assertRaises(Failed, scenarios.require_whole, run, "case")
+        scenarios.require_whole(run_of())
+        for run in (
+            run_of(kernels=0),
+            run_of(dropped_records=3),
+            run_of(work_before_launch=1),
+            run_of(note=""),
+        ):
+            self.assertRaises(Failed, scenarios.require_whole, run)
 
     def test_the_surviving_rank_must_exit_1_and_name_the_other(self) -> None:
-        os.mkfifo(self.folder / "pipe")
-        sound = {"pipe": self.folder / "pipe", "loss": 2.0001, "error": "rank 1 died", "status": 1}
+        for run in ("plain-killed", "graph-killed"):
+            os.mkfifo(self.folder / run)
+        sound = {"folder": self.folder, "graph_loss": 2.0001, "error": "rank 1 died", "status": 1}
         faults: list[tuple[dict[str, object], str, str]] = [
             ({}, "pass", "named the killed rank"),
-            ({"loss": 2.1}, "fail", "the loss is 2.1"),
+            ({"graph_loss": 2.1}, "fail", "graph: run: the loss is 2.1"),
             ({"error": "NCCL failed"}, "fail", "did not name rank 1"),
             ({"status": 0}, "fail", "status 0"),
         ]
@@ -88,9 +109,47 @@ class StagesTest(MachineTest):
 
     def test_kernel_counts_must_be_equal_and_not_zero(self) -> None:
         profile = {"traceEvents": [{"cat": "kernel"}, {"cat": "gpu_memcpy"}, {"ph": "M"}, {"cat": "kernel"}]}
-        self.assertIn("saw 2", record.compare_kernels(run_of(2), record.count_in_profile(profile, "kernel")))
-        self.assertRaises(Failed, record.compare_kernels, run_of(2), 3)
-        self.assertRaises(Failed, record.compare_kernels, run_of(0), 0)
+        self.assertIn("saw 2", record.compare_kernels(run_of(2), profile))
+        self.assertRaises(Failed, record.compare_kernels, run_of(3), profile)
+        self.assertRaises(Failed, record.compare_kernels, run_of(0), {"traceEvents": []})
+
+    def test_a_recording_needs_its_gpus_name_and_gauges(self) -> None:
+        gauges = [{"ph": "C", "name": name} for name in sorted(record.GAUGES)]
+        record.require_described(run_of(), gauges, "H100")
+        self.assertRaisesRegex(Failed, "not A100", record.require_described, run_of(), gauges, "A100")
+        self.assertRaisesRegex(
+            Failed, "no memory_bytes", record.require_described, run_of(), gauges[1:], "H100"
+        )
+
+    def test_collectives_need_their_groups_size_and_whole_bytes(self) -> None:
+        def gather(**arguments: int) -> Any:
+            return [{"cat": "collective", "name": "ncclDevKernel_AllGather_RING_LL", "args": arguments}]
+
+        record.require_groups(gather(group_size=2, bytes=8000), 8000)
+        for events in (gather(bytes=8000), gather(group_size=2, bytes=4000), []):
+            self.assertRaises(Failed, record.require_groups, events, 8000)
+
+    def test_a_script_that_fails_by_itself_is_no_fault_of_record(self) -> None:
+        def check(bench: Bench) -> str:
+            return str(record_script(bench, "job", [bench.program("script")]))
+
+        self.install("scalescope", "sys.exit('it crashed')")
+        self.install("script", "sys.exit('no compiler')")
+        self.expect(check, "skip", "without record too: no compiler")
+        self.install("script", "pass")
+        self.expect(check, "fail", "status 1: it crashed")
+
+    def test_a_planted_cause_must_come_first_with_its_culprits(self) -> None:
+        def found(*findings: tuple[str, int]) -> Any:
+            return {
+                "verdict": "loss",
+                "findings": [{"cause": cause, "culprits": [rank]} for cause, rank in findings],
+            }
+
+        fixture = fixtures.Fixture("late", "straggler", [1])
+        fixtures.require_named(found(("straggler", 1), ("host-sync", 0)), fixture)
+        for run in (found(), found(("straggler", 0)), found(("host-sync", 0), ("straggler", 1))):
+            self.assertRaises(Failed, fixtures.require_named, run, fixture)
 
     def test_pairs_alternate_and_stop_before_the_time_is_up(self) -> None:
         order: list[bool] = []
@@ -106,7 +165,7 @@ class StagesTest(MachineTest):
         self.assertTrue(met)
         self.assertEqual(text, "net +2.00% (5 pairs, +2.0% to +50.0%; target under 5%)")
 
-    def test_tf32_is_compared_from_ampere_on(self) -> None:
-        for architecture, precisions in (("sm_75", 1), ("sm_80", 2), ("sm_120", 2)):
-            self.machine.gpu = {"architecture": architecture}
-            self.assertEqual(len(resnet.precisions_of(self.machine)), precisions)
+    def test_a_slower_step_at_either_precision_is_a_missed_target(self) -> None:
+        theirs = {"tf32": 30.0, "fp32": 90.0}
+        self.assertIn("tf32: 29.0 ms a step, PyTorch 30.0", resnet.judge({"tf32": 29, "fp32": 90}, theirs))
+        self.assertRaises(Missed, resnet.judge, {"tf32": 29, "fp32": 91}, theirs)

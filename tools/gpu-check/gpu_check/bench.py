@@ -6,13 +6,14 @@ import importlib.util
 import json
 import shlex
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
 from gpu_check.machine import Machine
 from gpu_check.process import Process
-from gpu_check.stage import Skipped
+from gpu_check.stage import Skipped, require
 
 
 class Bench:
@@ -22,6 +23,7 @@ class Bench:
         self.figures: dict[str, Any] = {}  # They go into results.json, however the stage ends.
         self._deadline = time.monotonic() + limit_s
         self._processes: list[tuple[str, Process]] = []
+        self._lock = threading.Lock()  # A stage's parts may run side by side.
         folder.mkdir()
 
     def seconds_left(self) -> float:
@@ -31,15 +33,23 @@ class Bench:
         return str(self.machine.home / "bin" / name)
 
     def start(self, command: Sequence[str], env: Mapping[str, str] | None = None) -> Process:
-        log = self.folder / f"{len(self._processes)}.log"
-        process = Process(command, {**self.machine.env, **(env or {})}, log, self._deadline)
-        self._processes.append((shlex.join(command), process))
+        with self._lock:
+            require(self.seconds_left() > 0, "no time was left to run it")
+            log = self.folder / f"{len(self._processes)}.log"
+            process = Process(command, {**self.machine.env, **(env or {})}, log, self._deadline)
+            self._processes.append((shlex.join(command), process))
         return process
 
+    def stop(self) -> None:
+        """Ends whatever still runs. Nothing can be started afterwards."""
+        with self._lock:
+            self._deadline = time.monotonic()
+            for _, process in self._processes:
+                process.kill()
+
     def close(self) -> str:
-        """Ends whatever still runs. Returns each command with the end of its output."""
-        for _, process in self._processes:
-            process.kill()
+        """Stops, and returns each command with the end of its output."""
+        self.stop()
         return "".join(f"$ {line}\n{process.output()[-100_000:]}\n" for line, process in self._processes)
 
     def read(self, name: str) -> Any:

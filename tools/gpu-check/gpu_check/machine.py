@@ -14,6 +14,7 @@ class Machine:
     backend: str
     env: dict[str, str]
     gpu: dict[str, Any] = field(default_factory=dict)  # The first, as the doctor describes it.
+    backend_missing: bool = False  # The doctor has found that it does not load.
 
     @property
     def rehearsal(self) -> bool:
@@ -22,6 +23,18 @@ class Machine:
     def one_gpu(self) -> dict[str, str]:
         """The variable that hides all GPUs but the first."""
         return {"CUDA_VISIBLE_DEVICES": self.env.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]}
+
+    def ranks_on_one_gpu(self) -> dict[str, str]:
+        """With an NCCL_HOSTID for each, NCCL takes two ranks on one GPU for hosts that meet on loopback."""
+        return {
+            **self.one_gpu(),
+            "NCCL_NET": "Socket",
+            "NCCL_SOCKET_IFNAME": "lo",
+            "NCCL_P2P_DISABLE": "1",
+            "NCCL_SHM_DISABLE": "1",
+            "NCCL_DEBUG": "WARN",
+            "GLOO_SOCKET_IFNAME": "lo",
+        }
 
 
 def with_wheels(env: Mapping[str, str], import_path: Iterable[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Runs the stages in turn, each within its time limit."""
+"""Runs the stages in turn. Each has its share of the time, and what those before it have left."""
 
 from __future__ import annotations
 
@@ -8,54 +8,71 @@ import signal
 import sys
 import tempfile
 import time
-import traceback
 from pathlib import Path
-from typing import Sequence, TextIO
+from typing import Callable, Sequence, TextIO
 
+from gpu_check import warm_up
 from gpu_check.bench import Bench
 from gpu_check.machine import Machine, with_wheels
-from gpu_check.results import Outcome, exit_status, pack_traces, summary_line, write_results
-from gpu_check.stage import Failed, Skipped, Stage
+from gpu_check.results import (
+    Outcome,
+    exit_status,
+    pack_fixtures,
+    pack_traces,
+    summary_line,
+    verdict_of,
+    write_results,
+)
+from gpu_check.stage import Stage
 from gpu_check.stages import STAGES
 
 
-def run_stage(stage: Stage, machine: Machine, work: Path, log: TextIO) -> Outcome:
+def run_stage(stage: Stage, limit_s: float, machine: Machine, work: Path, log: TextIO) -> Outcome:
     started = time.monotonic()
-    bench = Bench(machine, work / stage.name, stage.limit_s)
+    bench = Bench(machine, work / stage.name, limit_s)
     log.write(f"==== {stage.name}\n")
     try:
-        outcome = Outcome(stage.name, "pass", stage.check(bench))
-    except Skipped as reason:
-        outcome = Outcome(stage.name, "skip", str(reason))
-    except Failed as reason:
-        outcome = Outcome(stage.name, "fail", str(reason))
-    except Exception as error:  # noqa: BLE001 - such as a report that lacks a field; the next stages still run
-        traceback.print_exc(file=log)
-        outcome = Outcome(stage.name, "fail", f"{type(error).__name__}: {error}")
+        verdict, reason = verdict_of(lambda: stage.check(bench))
     finally:
         log.write(bench.close())
         log.flush()
-    return Outcome(stage.name, outcome.verdict, outcome.reason, time.monotonic() - started, bench.figures)
+    return Outcome(stage.name, verdict, reason, time.monotonic() - started, bench.figures)
 
 
-def run_stages(stages: Sequence[Stage], chosen: Sequence[str], machine: Machine, out: Path) -> list[Outcome]:
-    """The first stage always runs, and the others need it. The results are whole after each stage."""
+def run_stages(
+    stages: Sequence[Stage],
+    chosen: Sequence[str],
+    machine: Machine,
+    out: Path,
+    prepare: Callable[[Bench], str] = warm_up.warm_up,
+) -> list[Outcome]:
+    """The first stage always runs. The results are whole after each stage."""
     outcomes: list[Outcome] = []
-    with tempfile.TemporaryDirectory() as work, (out / "log.txt").open("w") as log:
+
+    def write() -> None:
+        waiting = [Outcome(each.name, "skip", "the check was stopped") for each in stages[len(outcomes) :]]
+        write_results(out, outcomes + waiting, machine.backend)
+
+    with tempfile.TemporaryDirectory() as folder, (out / "log.txt").open("w") as log:
+        work = Path(folder)
+        write()
+        print("Warming up", flush=True)
+        warmed = run_stage(Stage("warm-up", 0, prepare), warm_up.LIMIT_S, machine, work, log)
+        print(f"{warmed.seconds:.0f} s, not counted: {warmed.reason}", flush=True)
+        chosen = [stages[0].name, *chosen]
+        left_s = sum(stage.share_s for stage in stages if stage.name not in chosen)
         for stage in stages:
-            waiting = [
-                Outcome(each.name, "skip", "the check was stopped") for each in stages[len(outcomes) :]
-            ]
-            write_results(out, outcomes + waiting, machine.backend)
-            if outcomes and outcomes[0].verdict != "pass":
-                outcomes.append(Outcome(stage.name, "skip", f"it needs the {stages[0].name} stage"))
-            elif outcomes and stage.name not in chosen:
+            if machine.backend_missing:
+                outcomes.append(Outcome(stage.name, "skip", "the back end does not load"))
+            elif stage.name not in chosen:
                 outcomes.append(Outcome(stage.name, "skip", "not chosen"))
             else:
-                outcomes.append(run_stage(stage, machine, Path(work), log))
+                outcomes.append(run_stage(stage, left_s + stage.share_s, machine, work, log))
+                left_s = max(0.0, left_s + stage.share_s - outcomes[-1].seconds)
             print(outcomes[-1].line(), flush=True)
-        write_results(out, outcomes, machine.backend)
-        if left_out := pack_traces(Path(work), out / "traces.tar.gz"):
+            write()
+            pack_fixtures(work, out / "fixtures.tar.gz")
+        if left_out := pack_traces(work, out / "traces.tar.gz"):
             print(f"The {left_out} largest traces are left out of traces.tar.gz")
     return outcomes
 

@@ -1,4 +1,4 @@
-"""What a stage is, and the three ways in which it can end."""
+"""What a stage is, and the ways in which it can end."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ if TYPE_CHECKING:
 
 
 class Failed(Exception):
-    """The stage found a fault, or missed its target."""
+    """The stage found a fault."""
+
+
+class Missed(Exception):
+    """Everything worked, but more slowly than its target."""
 
 
 class Skipped(Exception):
@@ -20,7 +24,7 @@ class Skipped(Exception):
 @dataclass(frozen=True)
 class Stage:
     name: str
-    limit_s: float
+    share_s: float  # It also gets whatever the stages before it have left.
     check: Callable[[Bench], str]  # Returns what it showed, or raises one of the above.
 
 

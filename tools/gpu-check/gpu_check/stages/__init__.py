@@ -1,15 +1,26 @@
-"""The stages in their order. The limits leave 20 of the 480 seconds for unpacking and packing."""
+"""The stages in their order: faults first, and speed last."""
 
 from gpu_check.stage import Stage
-from gpu_check.stages import doctor, operations, overhead, ranks, record, resnet, sanitizer, scenarios
+from gpu_check.stages import (
+    doctor,
+    fixtures,
+    operations,
+    overhead,
+    ranks,
+    record,
+    resnet,
+    sanitizer,
+    scenarios,
+)
 
 STAGES = (
-    Stage("doctor", 30, doctor.check),
+    Stage("doctor", 25, doctor.check),
     Stage("operations", 50, operations.check),
-    Stage("sanitizer", 70, sanitizer.check),
     Stage("scenarios", 65, scenarios.check),
     Stage("ranks", 45, ranks.check),
-    Stage("record", 40, record.check),
-    Stage("overhead", 90, overhead.check),
-    Stage("resnet", 70, resnet.check),
+    Stage("record", 60, record.check),
+    Stage("fixtures", 60, fixtures.check),
+    Stage("sanitizer", 45, sanitizer.check),
+    Stage("overhead", 55, overhead.check),
+    Stage("resnet", 55, resnet.check),
 )

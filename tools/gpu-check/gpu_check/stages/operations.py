@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from typing import Any
 
 from gpu_check.bench import Bench
 from gpu_check.process import Process
-from gpu_check.stage import require
+from gpu_check.stage import Failed, require
+
+# Only these need several blocks and passes of our reductions.
+LARGE_CASES = ("LargeOps.BatchNorms", "LargeOps.Histograms", "LargeOps.Losses")
+# It passes over TF32 on a GPU that has none, and the cpu back end's suite lacks it.
+PRECISION_CASE = "Precisions."
 
 
 @dataclass(frozen=True)
@@ -17,32 +22,32 @@ class Tally:
     skipped: list[str]
 
 
-def tally_of(document: Any) -> Tally:
-    """From GoogleTest's JSON."""
-    tally = Tally([], [], [])
-    for suite in document["testsuites"]:
-        for test in suite["testsuite"]:
-            ran = tally.passed if test["result"] == "COMPLETED" else tally.skipped
-            (tally.failed if test.get("failures") else ran).append(f"{suite['name']}.{test['name']}")
-    return tally
+def tally_of(output: str) -> Tally:
+    """From what GoogleTest prints as it goes, since a suite that is cut short writes no file."""
+    ends = re.findall(r"^\[ +(OK|FAILED|SKIPPED) +\] ([^\s,]+).* \(\d+ ms\)$", output, re.MULTILINE)
+    return Tally(*([name for end, name in ends if end == wanted] for wanted in ("OK", "FAILED", "SKIPPED")))
 
 
-def suite_command(bench: Bench, results: str) -> list[str]:
-    program = "backends_test" if bench.machine.rehearsal else "cuda_gpu_test"
-    return [bench.program(program), f"--gtest_output=json:{results}"]
+def suite_program(bench: Bench) -> str:
+    return bench.program("backends_test" if bench.machine.rehearsal else "cuda_gpu_test")
 
 
-def judge_suite(bench: Bench, process: Process, results: str) -> Tally:
-    process.wait()
-    require((bench.folder / results).exists(), f"the tests did not finish: {process.last_line()}")
-    tally = tally_of(bench.read(results))
-    bench.figures[results] = {"passed": len(tally.passed), "failed": tally.failed, "skipped": tally.skipped}
+def judge_suite(bench: Bench, process: Process, name: str, needed: tuple[str, ...]) -> Tally:
+    try:
+        process.succeed()
+        ending = None
+    except Failed as failure:
+        ending = failure
+    tally = tally_of(process.output())
+    bench.figures[name] = {"passed": len(tally.passed), "failed": tally.failed, "skipped": tally.skipped}
     require(not tally.failed, f"{len(tally.failed)} tests failed, such as {', '.join(tally.failed[:3])}")
-    process.succeed()
-    require(bool(tally.passed), "no test ran")
+    require(ending is None, f"after {len(tally.passed)} tests had passed, {ending}")
+    for case in needed:
+        require(any(case in test for test in tally.passed), f"no test of {case} ran")
     return tally
 
 
 def check(bench: Bench) -> str:
-    tally = judge_suite(bench, bench.start(suite_command(bench, "tests.json")), "tests.json")
+    needed = LARGE_CASES if bench.machine.rehearsal else (*LARGE_CASES, PRECISION_CASE)
+    tally = judge_suite(bench, bench.start([suite_program(bench)]), "tests", needed)
     return f"{len(tally.passed)} tests passed; {len(tally.skipped)} do not apply here and did not run"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Callable, Mapping, Sequence
 
 from gpu_check.bench import Bench
-from gpu_check.stage import Skipped, require
-from gpu_check.stages.resnet import job_for, step_ms
+from gpu_check.stage import Missed, Skipped
+from gpu_check.stages.resnet import job_for, step_ms, timed_run
 
 FEWEST_PAIRS = 3
 MOST_PAIRS = 9
@@ -46,7 +46,9 @@ def measure(bench: Bench, case: Case) -> list[float]:
     runs: list[float] = []
 
     def time_step(probe: bool) -> float:
-        runs.append(step_ms(bench, f"{case.name}-{len(runs)}", case.options, probe))
+        # Timed algorithms might differ between the two runs of a pair.
+        options = {**case.options, "time_convolutions": "false"}
+        runs.append(step_ms(timed_run(bench, f"{case.name}-{len(runs)}", options, probe)))
         return runs[-1]
 
     overheads = interleave(time_step, lambda: bench.seconds_left() - reserved_s)
@@ -67,5 +69,6 @@ def check(bench: Bench) -> str:
     shown = "; ".join(text for _, text in verdicts)
     if bench.machine.rehearsal:
         raise Skipped(f"the cpu back end needs its probe, so this is only noise: {shown}")
-    require(all(met for met, _ in verdicts), shown)
+    if not all(met for met, _ in verdicts):
+        raise Missed(shown)
     return shown

@@ -1,41 +1,91 @@
-"""Every scenario and fix, with several logical devices on one GPU. It is not a scaling measurement."""
+"""Every shipped scenario and fix, with its devices on one GPU. It is not a scaling measurement."""
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from functools import partial
+from typing import Any, Mapping
 
 from gpu_check.bench import Bench
-from gpu_check.stage import require
+from gpu_check.parts import SIDE_BY_SIDE, in_a_line, run_parts
+from gpu_check.runs import CONTROL, recorded, require_no_defects, require_same_loss
+from gpu_check.stage import Skipped, require
 
-DEVICES = {"small-batch": "2", "summary-overhead": "1", "cpu-embedding": "2", "tower-alternation": "3"}
-BRIEF = {"steps": 3, "warmup_steps": 1}
-CONTROL = {**BRIEF, "global_batch": 64}
+BRIEF = {
+    "steps": 3,
+    "warmup_steps": 1,
+    "batch_per_device": 4,
+    "dataset_size": 64,
+    "time_convolutions": "false",
+}
+# A graph needs a GPU for each device, and tiny-model has a fix that makes one.
+DEVICES = {"tower-alternation": "1,3", "tiny-model": "1", "summary-overhead": "1"}
+OPTIONS: Mapping[str, Mapping[str, object]] = {
+    "accuracy-drop": {"train_to_end": "false", "seeds": 1, "evaluations": 1, "test_samples": 16},
+    "straggler": {"uneven_factor": 4},
+}
+TF32_TOLERANCE = 1e-2
 
 
-def require_same_loss(run: Any, reference: Any) -> None:
-    loss, expected = (each["quality"]["last_batch_loss"] for each in (run, reference))
-    require(math.isclose(loss, expected, rel_tol=1e-3), f"{run['name']}: the loss is {loss}, not {expected}")
-
-
-def require_whole(run: Any, scenario: str) -> None:
-    name = f"{scenario}, {run['name']}"
-    require(all(row["recorded"]["kernel"] > 0 for row in run["ledger"]), f"{name}: a device shows no kernel")
-    for defect in ("dropped_records", "kernel_without_launch", "missing_duration"):
-        require(run["defects"][defect] == 0, f"{name}: {run['defects'][defect]} x {defect}")
+def require_whole(run: Any) -> None:
+    require(recorded(run, "kernel") > 0, f"{run['name']}: the trace has no kernel")
+    if run["config"]["replicas"] != "first":
+        require(
+            all(row["recorded"]["kernel"] for row in run["ledger"]),
+            f"{run['name']}: a device shows no kernel",
+        )
+    require_no_defects(run)
     if run["source"] == "cuda" and run["devices"] > 1:
-        require(any("1 GPU" in note for note in run["notes"]), f"{name}: no note says that a GPU was shared")
+        require(
+            any("1 GPU" in note for note in run["notes"]),
+            f"{run['name']}: no note says that a GPU was shared",
+        )
+
+
+def run_scenario(bench: Bench, name: str) -> str:
+    options = {**BRIEF, **OPTIONS.get(name, {})}
+    runs = bench.train(name, name, options, "--devices", DEVICES.get(name, "2"), "--fix", "all")
+    for run in runs:
+        require_whole(run)
+    return f"{len(runs)} runs"
+
+
+def train_beside_cpu(bench: Bench, name: str, options: Mapping[str, object], devices: str) -> Any:
+    """Pairs each run with the cpu back end's in fp32."""
+    runs = bench.train(name, "data-parallel", {**CONTROL, **options}, "--devices", devices)
+    references = bench.train(
+        f"{name}-on-cpu", "data-parallel", CONTROL, "--devices", devices, "--backend", "cpu"
+    )
+    for run in runs:
+        require_whole(run)
+    return list(zip(runs, references))
+
+
+def compare_fp32(bench: Bench) -> str:
+    for run, reference in train_beside_cpu(bench, "fp32", {}, "1,2,4"):
+        require_same_loss(run, reference)
+    return "the cpu back end's loss on 1, 2 and 4 devices"
+
+
+def compare_usual_precision(bench: Bench) -> str:
+    for run, reference in train_beside_cpu(bench, "usual", {"precision": "auto"}, "1,2"):
+        require_same_loss(run, reference, TF32_TOLERANCE)
+    return f"in {run['config']['precision']}, the cpu back end's loss within {TF32_TOLERANCE:.0%}"
+
+
+def compare_graph(bench: Bench) -> str:
+    if bench.machine.rehearsal:
+        raise Skipped("the cpu back end has no graphs")
+    [(run, reference)] = train_beside_cpu(bench, "graph", {"graph": "true"}, "1")
+    require_same_loss(run, reference)
+    return "the cpu back end's loss"
 
 
 def check(bench: Bench) -> str:
-    control = bench.train("control", "data-parallel", CONTROL, "--devices", "1,2,4")
-    references = bench.train("reference", "data-parallel", CONTROL, "--devices", "1,2,4", "--backend", "cpu")
-    for run, reference in zip(control, references):
-        require_whole(run, "data-parallel")
-        require_same_loss(run, reference)
-    runs = len(control)
-    for scenario, devices in DEVICES.items():
-        for run in bench.train(scenario, scenario, BRIEF, "--devices", devices, "--fix", "all"):
-            require_whole(run, scenario)
-            runs += 1
-    return f"{runs} runs, and the loss on 1, 2 and 4 devices is the cpu back end's. Not a scaling measurement"
+    bench.start([bench.program("scalescope"), "list", "--json", "list.json"]).succeed()
+    names = [scenario["name"] for scenario in bench.read("list.json")["scenarios"]]
+    comparisons = {"fp32": compare_fp32, "usual precision": compare_usual_precision, "graph": compare_graph}
+    parts = {name: partial(compare, bench) for name, compare in comparisons.items()}
+    parts.update({name: partial(run_scenario, bench, name) for name in names})
+    shown = run_parts(bench, parts, SIDE_BY_SIDE)
+    losses = in_a_line({name: shown[name] for name in comparisons})
+    return f"{len(names)} scenarios ran with every fix; {losses}"
