@@ -58,6 +58,10 @@ SCALESCOPE_ELEMENTWISE float smooth_l1_loss(float error) {
   return fabsf(error) < 1 ? error * error / 2 : fabsf(error) - 0.5F;
 }
 
+SCALESCOPE_ELEMENTWISE float smooth_l1_gradient(float error) {
+  return activate(Activation::hard_tanh, error);
+}
+
 /// The box part of one anchor's loss. `doffsets` may be null.
 SCALESCOPE_ELEMENTWISE float box_loss(const float* offsets, const float* truth, bool matched, float weight,
                                       float* doffsets) {
@@ -65,7 +69,7 @@ SCALESCOPE_ELEMENTWISE float box_loss(const float* offsets, const float* truth, 
   for (int i = 0; i < box_offsets; ++i) {
     const float error = matched ? offsets[i] - truth[i] : 0;
     loss += smooth_l1_loss(error);
-    if (doffsets != nullptr) doffsets[i] = weight * activate(Activation::hard_tanh, error);
+    if (doffsets != nullptr) doffsets[i] = weight * smooth_l1_gradient(error);
   }
   return loss;
 }
@@ -82,6 +86,21 @@ inline Predictions predictions_of(LossKind kind, const Span& logits, const Span&
   const int64_t count = labels.count / (boxes ? anchor_label_count : 1);
   return {count, static_cast<int32_t>(labels.count / count), static_cast<int32_t>(logits.count / count),
           static_cast<int32_t>(logits.count / count - (boxes ? box_offsets : 0))};
+}
+
+/// A NormEpilogue with its address, for the element at an index.
+struct Epilogue {
+  const float* residual;
+  float floor;
+
+  /// NaN passes through, as in activate().
+  SCALESCOPE_ELEMENTWISE float clamp(float value) const { return value < floor ? floor : value; }
+  SCALESCOPE_ELEMENTWISE float operator()(float value, int64_t index) const {
+    return clamp(residual == nullptr ? value : value + residual[index]);
+  }
+};
+inline Epilogue epilogue_of(const NormEpilogue& epilogue, const MemoryView& memory) {
+  return {memory.floats(epilogue.residual), epilogue.relu ? 0 : -INFINITY};
 }
 
 /// Finishes one channel's statistics from the sums of all devices, for SyncBatchNormForward.

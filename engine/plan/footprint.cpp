@@ -29,6 +29,20 @@ Footprint moving(double elements, Footprint footprint) {
   return footprint;
 }
 
+/// Counts through none, ReLU, the sum, and both.
+size_t variant_of(const NormEpilogue& epilogue) {
+  return (epilogue.residual ? 2 : 0) + (epilogue.relu ? 1 : 0);
+}
+
+/// Adds a gate's operands. Its y has to pass through memory only after a residual sum.
+Footprint gated(const ReluGate& gate, Footprint footprint) {
+  if (!gate.y) return footprint;
+  footprint.reads.insert(footprint.reads.end(), {gate.y, gate.scale, gate.shift});
+  if (gate.dresidual) footprint.writes.push_back(gate.dresidual);
+  footprint.elements += times(2, gate.dresidual);
+  return footprint;
+}
+
 double taps(const Window& window) {
   return static_cast<double>(window.height.kernel * window.width.kernel);
 }
@@ -66,27 +80,36 @@ Footprint declare(const DenseBackwardWeights& op) {
                   dense_operations(op.shape, op.dy));
 }
 Footprint declare(const BatchNormForward& op) {
-  return touching("batch_norm_forward", {op.x, op.scale, op.shift, op.running},
+  constexpr std::array names{"batch_norm_forward", "batch_norm_relu_forward", "batch_norm_add_forward",
+                             "batch_norm_add_relu_forward"};
+  return touching(names[variant_of(op.epilogue)],
+                  {op.x, op.scale, op.shift, op.running, op.epilogue.residual},
                   {op.y, op.saved, op.saved ? op.running : Span{}}, times(6, op.x));
 }
 Footprint declare(const BatchNormBackward& op) {
-  return touching("batch_norm_backward", {op.x, op.dy, op.scale, op.saved}, {op.dx, op.dscale, op.dshift},
-                  times(10, op.x));
+  const std::string_view name = op.gate.dresidual ? "batch_norm_add_relu_backward"
+                                : op.gate.y       ? "batch_norm_relu_backward"
+                                                  : "batch_norm_backward";
+  return gated(op.gate, touching(name, {op.x, op.dy, op.scale, op.saved}, {op.dx, op.dscale, op.dshift},
+                                 times(10, op.x)));
 }
 Footprint declare(const BatchNormSums& op) {
   return touching("batch_norm_sums", {op.x, op.running}, {op.sums}, times(4, op.x));
 }
 Footprint declare(const SyncBatchNormForward& op) {
-  return touching("sync_batch_norm_forward", {op.x, op.sums, op.scale, op.shift, op.running},
+  constexpr std::array names{"sync_batch_norm_forward", "sync_batch_norm_relu_forward",
+                             "sync_batch_norm_add_forward", "sync_batch_norm_add_relu_forward"};
+  return touching(names[variant_of(op.epilogue)],
+                  {op.x, op.sums, op.scale, op.shift, op.running, op.epilogue.residual},
                   {op.y, op.saved, op.running}, times(4, op.x));
 }
 Footprint declare(const BatchNormGradientSums& op) {
-  return touching("batch_norm_gradient_sums", {op.x, op.dy, op.saved}, {op.sums, op.dscale, op.dshift},
-                  times(4, op.x));
+  return gated(op.gate, touching("batch_norm_gradient_sums", {op.x, op.dy, op.saved},
+                                 {op.sums, op.dscale, op.dshift}, times(4, op.x)));
 }
 Footprint declare(const SyncBatchNormBackward& op) {
-  return touching("sync_batch_norm_backward", {op.x, op.dy, op.sums, op.scale, op.saved}, {op.dx},
-                  times(6, op.x));
+  return gated(op.gate, touching("sync_batch_norm_backward", {op.x, op.dy, op.sums, op.scale, op.saved},
+                                 {op.dx}, times(6, op.x)));
 }
 Footprint declare(const ActivationForward& op) {
   constexpr std::array names{"relu_forward", "hard_tanh_forward", "sigmoid_forward"};

@@ -46,22 +46,22 @@ std::vector<Span> spans_of(const Command& command) {
   return spans;
 }
 
-/// Visits every command that runs after the prologue, with its rank.
-void for_each_command(const Plan& plan, const std::function<void(const Command&, int)>& visit) {
+/// Visits every command that runs after the prologue.
+void for_each_command(const Plan& plan, const std::function<void(const Command&)>& visit) {
   for (const Phase& phase : plan.phases) {
-    for (int rank = 0; rank < std::ssize(phase.threads); ++rank) {
-      for (const Command& command : phase.threads[rank]) visit(command, rank);
+    for (const Commands& thread : phase.threads) {
+      for (const Command& command : thread) visit(command);
     }
   }
   for (const Loop& loop : plan.loops) {
-    for (const Command& command : loop.commands) visit(command, loop.rank);
+    for (const Command& command : loop.commands) visit(command);
   }
 }
 
 /// From the first work to the last, with the ranges, records and waits on either side that belong to it.
 std::span<const Command> around_work(const Plan& plan, const Commands& commands) {
   std::set<EventId> awaited_by_host;
-  for_each_command(plan, [&](const Command& command, int) {
+  for_each_command(plan, [&](const Command& command) {
     if (is_any<Synchronize>(command)) awaited_by_host.insert(event_of(command));
   });
   const auto orders_streams = [&](const Command& command) {
@@ -123,13 +123,15 @@ std::span<const Command> graph_range(const Plan& plan, int rank) {
   const std::span<const Command> range = around_work(plan, plan.phases.front().threads[rank]);
   if (range.empty()) return range;
   const std::set<EventId> recorded = check_inside(plan, range);
-  const StreamId origin = first_stream_of(plan, devices.front());
-  for_each_command(plan, [&](const Command& command, int owner) {
+  std::set<StreamId> forked;  // A replay keeps its order only with the stream that it is launched on.
+  for (const Command& command : range) forked.insert(stream_of(command));
+  forked.erase(first_stream_of(plan, devices.front()));
+  forked.erase(no_id);
+  for_each_command(plan, [&](const Command& command) {
     if (is_any<Free>(command)) refuse_capture("its buffers are freed in each step; set reallocate=false");
     if (!std::less()(&command, range.data()) && !std::less()(&range.back(), &command)) return;
     if (recorded.contains(event_of(command))) refuse_capture("something outside it waits for a part of it");
-    if (owner == rank && stream_of(command) != no_id && stream_of(command) != origin)
-      refuse_capture("a second stream has work outside it");
+    if (forked.contains(stream_of(command))) refuse_capture("one of its other streams has work outside it");
   });
   return range;
 }

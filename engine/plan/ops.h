@@ -72,6 +72,19 @@ struct DenseBackwardWeights {
   Span x, dy, dweights, dbias;
 };
 
+/// The layers that are fused behind a batch norm: y = relu(the norm's result + residual). Both are optional.
+struct NormEpilogue {
+  Span residual;
+  bool relu = false;
+};
+
+/// The way back through a fused ReLU, if there is one: dy counts only where the forward pass's y is positive.
+/// After a residual sum, `dresidual` gets dy so gated. With no such sum, a kernel may leave y unread and work
+/// it out again from x, `scale` and `shift`.
+struct ReluGate {
+  Span y, scale, shift, dresidual;
+};
+
 /// x is [rows, scale.count]. `running` is the means, then the variances.
 ///
 /// Training normalizes by the batch's biased variance, leaves in `saved` (twice the channels) whatever
@@ -81,10 +94,12 @@ struct BatchNormForward {
   float epsilon = 1e-5F;
   float momentum = 0.1F;
   Span x, scale, shift, running, saved, y;
+  NormEpilogue epilogue;
 };
 struct BatchNormBackward {
   float epsilon = 1e-5F;
   Span x, dy, scale, saved, dx, dscale, dshift;
+  ReluGate gate;
 };
 
 /// Batch norm over several devices, in four parts. Between the first two and between the last two, the plan
@@ -101,14 +116,18 @@ struct SyncBatchNormForward {
   float momentum = 0.1F;
   int64_t rows = 1;
   Span x, sums, scale, shift, running, saved, y;
+  NormEpilogue epilogue;
 };
 /// dscale and dshift are this device's part of the gradients. `sums` is a copy of both, in that order.
 struct BatchNormGradientSums {
   Span x, dy, saved, sums, dscale, dshift;
+  ReluGate gate;
 };
+/// After a residual sum, dy is the `dresidual` that BatchNormGradientSums left, and there is no gate.
 struct SyncBatchNormBackward {
   int64_t rows = 1;
   Span x, dy, sums, scale, saved, dx;
+  ReluGate gate;
 };
 
 enum class Activation : uint8_t { relu, hard_tanh, sigmoid };

@@ -75,7 +75,7 @@ struct Free {
 
 /// Fills host buffers with a part of the global batch numbered MemoryView::iteration().
 struct LoadBatch {
-  int64_t first_sample = 0;
+  int64_t first_sample = 0;  // Past the end of that batch, it is a sample of the next.
   int64_t samples = 0;
   std::vector<Span> inputs;  // One for each input of the model.
   Span labels, step_values;  // One worker of a loader writes the step values.

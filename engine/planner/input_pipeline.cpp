@@ -55,22 +55,54 @@ LoadBatch::Pixels pixels_of(const Job& job, int device, int64_t samples) {
   return {job.loading.format == DataFormat::jpeg ? stored : 0, stored, samples * input.pixels()};
 }
 
+/// A copy from pageable memory blocks its thread, and a table on the host is looked up with the step's own
+/// ids.
+bool uploads_ahead(const Workspace& workspace) {
+  const Job& job = workspace.job;
+  int64_t per_sample = job.model.labels_per_sample() * size_of(ElementType::i32);
+  for (const Layer& input : inputs_of(job.model))
+    per_sample += input.shape.elements() * size_of(element_type_of(input));
+  return job.pinned_input && !job.has_host_table() &&
+         workspace.most_samples() * per_sample >= job.upload_ahead_bytes;
+}
+
 }  // namespace
 
-InputPipeline::InputPipeline(Workspace& workspace) : workspace_(workspace) {
-  const Model& model = workspace.job.model;
+InputPipeline::InputPipeline(Workspace& workspace) : workspace_(workspace), ahead_(uploads_ahead(workspace)) {
   check_loading(workspace.job);
   if (workspace.job.loading.sharding == Sharding::duplicated)
     workspace.plan.global_batch = workspace.most_samples();
   for (size_t thread = 0; thread < workspace.plan.threads.size(); ++thread) add_queue(thread);
-  for (Replica& replica : workspace.replicas) {
-    for (const Layer& input : inputs_of(model)) {
-      replica.inputs.push_back(workspace.allocate(
-          replica, input.name, workspace.most_samples() * input.shape.elements(), element_type_of(input)));
-    }
-    replica.labels =
-        workspace.allocate(replica, "labels", replica.samples * model.labels_per_sample(), ElementType::i32);
-    replica.step_values = workspace.allocate(replica, "step values", step_value_count);
+  for (Replica& replica : workspace.replicas) add_upload(replica);
+  for (size_t thread = 0; ahead_ && thread < queues_.size(); ++thread) upload_first_batch(thread);
+}
+
+void InputPipeline::add_upload(Replica& replica) {
+  const Model& model = workspace_.job.model;
+  Upload& upload = uploads_.emplace_back();
+  upload.stream = ahead_ ? workspace_.add_stream("input", replica.device) : replica.compute;
+  const auto add_route = [&](const std::string& name, const Span& staged, ElementType type) {
+    const Span used = workspace_.allocate(replica, name, staged.count, type);
+    upload.routes.push_back(
+        {staged, workspace_.allocate(replica, "next " + name, ahead_ ? staged.count : 0, type), used});
+    return used;
+  };
+  const LoadBatch staged = staged_for(replica);
+  for (size_t index = 0; index < model.input_count; ++index) {
+    const Layer& input = model.layers[index];
+    replica.inputs.push_back(add_route(input.name, staged.inputs[index], element_type_of(input)));
+  }
+  replica.labels = add_route("labels", staged.labels, ElementType::i32);
+  replica.step_values = workspace_.allocate(replica, "step values", step_value_count);
+}
+
+void InputPipeline::upload_first_batch(size_t thread) {
+  Commands& prologue = workspace_.plan.prologue[thread];
+  for (Command& load : loads_of(thread, 0, 1, false)) prologue.push_back(std::move(load));
+  for (const int device : workspace_.plan.threads[thread].devices) {
+    const Upload& upload = uploads_[static_cast<size_t>(device)];
+    for (const Route& route : upload.routes)
+      prologue.emplace_back(Copy{upload.stream, route.staged, route.landed});
   }
 }
 
@@ -98,14 +130,14 @@ void InputPipeline::add_queue(size_t thread) {
                         workspace_.add_semaphore("ready batches", 0)};
     queue.workers.push_back(worker);
     Loop loader{workers == 1 ? "loader" : fmt::format("loader {}", index), static_cast<int>(thread),
-                loads_of(thread, index, workers)};
+                loads_of(thread, index, workers, ahead_)};
     loader.commands.insert(loader.commands.begin(), Await{worker.free});
     loader.commands.emplace_back(Signal{worker.ready});
     workspace_.plan.loops.push_back(std::move(loader));
   }
 }
 
-Commands InputPipeline::loads_of(size_t thread, int worker, int workers) const {
+Commands InputPipeline::loads_of(size_t thread, int worker, int workers, bool next) const {
   const Job& job = workspace_.job;
   Commands loads;
   for (const int device : workspace_.plan.threads[thread].devices) {
@@ -113,7 +145,7 @@ Commands InputPipeline::loads_of(size_t thread, int worker, int workers) const {
     const Extent share = share_of(replica.samples, workers, worker);
     if (share.count == 0) continue;
     LoadBatch load = staged_for(replica);
-    load.first_sample += share.offset;
+    load.first_sample += share.offset + (next ? workspace_.plan.global_batch : 0);
     load.samples = share.count;
     // Whoever has the last sample also has the padding behind it.
     const int64_t rows = share.offset + share.count == replica.samples
@@ -155,23 +187,27 @@ void InputPipeline::begin_step() {
     for (size_t thread = 0; thread < queues_.size(); ++thread) {
       for (const Worker& worker : queues_[thread].workers) workspace_.issue(thread, Await{worker.ready});
       if (!queues_[thread].workers.empty()) continue;
-      for (Command& load : loads_of(thread, 0, 1)) workspace_.issue(thread, std::move(load));
+      for (Command& load : loads_of(thread, 0, 1, ahead_)) workspace_.issue(thread, std::move(load));
     }
   }
   for (const Replica& replica : workspace_.replicas) {
-    const LoadBatch staged = staged_for(replica);
-    for (size_t input = 0; input < staged.inputs.size(); ++input) {
-      workspace_.copy(replica, staged.inputs[input], replica.inputs[input]);
+    Upload& upload = uploads_[static_cast<size_t>(replica.device)];
+    // What has landed needs no wait: the thread saw it arrive as the last step ended.
+    for (const Route& route : upload.routes)
+      workspace_.copy(replica, ahead_ ? route.landed : route.staged, route.used);
+    workspace_.copy(replica, queues_[replica.thread].step_values, replica.step_values);
+    if (ahead_) {
+      workspace_.wait(replica, upload.stream, workspace_.record(replica, replica.compute));
+      for (const Route& route : upload.routes)
+        workspace_.issue(replica.thread, Copy{upload.stream, route.staged, route.landed});
     }
-    workspace_.copy(replica, staged.labels, replica.labels);
-    workspace_.copy(replica, staged.step_values, replica.step_values);
-    copied_.push_back(workspace_.record(replica, replica.compute));
+    upload.done = workspace_.record(replica, upload.stream);
   }
 }
 
 void InputPipeline::end_step() {
   for (const Replica& replica : workspace_.replicas) {
-    workspace_.issue(replica.thread, Synchronize{copied_[static_cast<size_t>(replica.device)]});
+    workspace_.issue(replica.thread, Synchronize{uploads_[static_cast<size_t>(replica.device)].done});
   }
   for (size_t thread = 0; thread < queues_.size(); ++thread) {
     for (const Worker& worker : queues_[thread].workers) workspace_.issue(thread, Signal{worker.free});

@@ -66,10 +66,16 @@ struct Job {
   int skewed_device = 0;
   bool reallocate = false;  // Each step frees the activations and allocates them again.
   bool pinned_input = true;
+  /// A device's batch is uploaded a step ahead from this size on. A smaller one crosses the link in the time
+  /// of about one call, and running ahead takes several.
+  int64_t upload_ahead_bytes = 65'536;
 
   Loading loading;
   RateSchedule schedule;
 
+  bool has_host_table() const {
+    return tables == TablePlacement::host && model.parameter_count() > model.weight_count;
+  }
   int training_devices() const { return replicas == Replicas::first ? 1 : devices; }
   /// A batch whose activations fit one device, if the job's do.
   int64_t micro_batch() const { return std::max<int64_t>(global_batch / training_devices() / accumulate, 1); }

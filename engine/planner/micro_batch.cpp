@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "engine/planner/fusion.h"
+
 namespace scalescope::engine {
 namespace {
 
@@ -18,6 +20,7 @@ class MicroBatchBuilder {
         shared_(shared),
         part_(part),
         own_(part_of(replica)),
+        fused_(fuse_layers(model_)),
         tensors_(model_.layers.size()) {}
 
   MicroBatch build() && {
@@ -25,14 +28,18 @@ class MicroBatchBuilder {
     if (replica_.penalty && part_ == 0) emit(Fill{0, replica_.penalty});
     find_lifetimes();
     for (size_t index = 0; index < tensors_.size(); ++index) {
+      if (fused_[index].layer == nullptr) continue;
       add_forward(index);
       release_inputs(index);
     }
     add_loss();
     for (size_t index = tensors_.size(); training() && index-- > 0;) {
       passes_.backward.emplace_back();
-      add_backward(index);
-      finish_gradients(model_.layers[index]);
+      if (fused_[index].layer != nullptr) {
+        add_backward(index);
+        accumulate_gradients(*fused_[index].layer);
+      }
+      mark_gradients_final(model_.layers[index]);
     }
     return std::move(passes_);
   }
@@ -41,7 +48,7 @@ class MicroBatchBuilder {
   struct Tensor {
     Span value;
     Span gradient;     // Absent until a later layer's backward pass has written it.
-    Span saved, sums;  // Batch norm's.
+    Span saved, sums;  // A batch norm's moments, and what it adds up over the devices.
     bool needs_gradient = false;
     bool kept = false;  // Past the forward pass. Otherwise the value's buffer is borrowed.
     size_t unread = 0;  // By layers of the forward pass.
@@ -101,26 +108,26 @@ class MicroBatchBuilder {
     return {own_.count, in.height, in.width, in.channels, layer.factor};
   }
 
-  /// Backward reads an activation's output but not its input, so in a network of convolution, batch norm
-  /// and ReLU a third or more of the values are dead once the next layer has run.
+  /// Backward reads an activation's output but not its input, and neither operand of a sum, so some values
+  /// are dead once the next layer has run.
   void find_lifetimes() {
     for (size_t index = 0; index < tensors_.size(); ++index) {
-      const Layer& layer = model_.layers[index];
+      const FusedLayer& fused = fused_[index];
+      if (fused.layer == nullptr) continue;
       const auto is_one_of = [&](std::initializer_list<LayerKind> kinds) {
-        return std::ranges::count(kinds, layer.kind) > 0;
+        return std::ranges::count(kinds, fused.layer->kind) > 0;
       };
       using enum LayerKind;
-      tensors_[index].kept = is_one_of({input, activation, pool, flatten, embedding, l2});
-      for (const size_t source : layer.inputs) {
-        tensors_[source].kept |= !is_one_of({activation, upsample, concat, add, anchors});
-        ++tensors_[source].unread;
-      }
+      tensors_[index].kept = fused.relu || is_one_of({input, activation, pool, flatten, embedding, l2});
+      for (const size_t source : fused.inputs) ++tensors_[source].unread;
+      if (!is_one_of({input, activation, upsample, concat, add, anchors}))
+        tensors_[fused.inputs[0]].kept = true;
     }
     tensors_.back().kept = true;
   }
 
   void release_inputs(size_t index) {
-    for (const size_t input : model_.layers[index].inputs) {
+    for (const size_t input : fused_[index].inputs) {
       Tensor& tensor = tensors_[input];
       if (--tensor.unread == 0 && !tensor.kept) give_back(tensor.value);
     }
@@ -138,7 +145,7 @@ class MicroBatchBuilder {
   }
 
   void add_forward(size_t index) {
-    const Layer& layer = model_.layers[index];
+    const Layer& layer = *fused_[index].layer;
     Tensor& tensor = tensors_[index];
     const Span y = tensor.value = output_of(index);
     if (layer.kind == LayerKind::input) return;
@@ -152,7 +159,7 @@ class MicroBatchBuilder {
         return emit(ConvForward{window_of(layer), x, weights(layer.weights), weights(layer.bias), y});
       case LayerKind::dense:
         return emit(DenseForward{dense_of(layer), x, weights(layer.weights), weights(layer.bias), y});
-      case LayerKind::batch_norm: return add_batch_norm(layer, x, tensor);
+      case LayerKind::batch_norm: return add_batch_norm(fused_[index], x, tensor);
       case LayerKind::activation: return emit(ActivationForward{layer.activation, x, y});
       case LayerKind::pool: return emit(PoolForward{layer.pooling, window_of(layer), x, y});
       case LayerKind::upsample: return emit(UpsampleForward{upsample_of(layer), x, y});
@@ -177,7 +184,10 @@ class MicroBatchBuilder {
     }
   }
 
-  void add_batch_norm(const Layer& layer, const Span& x, Tensor& tensor) {
+  void add_batch_norm(const FusedLayer& fused, const Span& x, Tensor& tensor) {
+    const Layer& layer = *fused.layer;
+    const NormEpilogue epilogue{fused.inputs.size() > 1 ? tensors_[fused.inputs[1]].value : Span{},
+                                fused.relu};
     const Span scale = weights(layer.weights);
     const Span shift = weights(layer.bias);
     const Span running = slice(replica_.running, layer.running);
@@ -188,7 +198,8 @@ class MicroBatchBuilder {
                                    .shift = shift,
                                    .running = running,
                                    .saved = tensor.saved,
-                                   .y = tensor.value});
+                                   .y = tensor.value,
+                                   .epilogue = epilogue});
     }
     tensor.sums = shared_.activations.keep(layer.name + " sums", running.count);
     passes_.forward.push_back({{BatchNormSums{x, running, tensor.sums}}, tensor.sums});
@@ -199,10 +210,27 @@ class MicroBatchBuilder {
                               .shift = shift,
                               .running = running,
                               .saved = tensor.saved,
-                              .y = tensor.value});
+                              .y = tensor.value,
+                              .epilogue = epilogue});
   }
 
-  void add_batch_norm_backward(const Layer& layer, const Span& x, const Tensor& tensor, const Span& dx) {
+  /// One operation gives all the gradients, so it runs even where nothing needs dx.
+  void add_batch_norm_backward(const FusedLayer& fused, const Span& x, const Tensor& tensor) {
+    const bool sums = fused.inputs.size() > 1;
+    const Span dx = borrow(x.count);
+    ReluGate gate;
+    if (fused.relu) {
+      gate = {tensor.value, weights(fused.layer->weights), weights(fused.layer->bias),
+              sums ? borrow(x.count) : Span{}};
+    }
+    emit_batch_norm_backward(*fused.layer, x, tensor, gate, dx);
+    deliver(fused.inputs[0], dx);
+    if (sums) deliver(fused.inputs[1], fused.relu ? gate.dresidual : tensor.gradient);
+    if (!sums || fused.relu) give_back(tensor.gradient);
+  }
+
+  void emit_batch_norm_backward(const Layer& layer, const Span& x, const Tensor& tensor, const ReluGate& gate,
+                                const Span& dx) {
     const Span scale = weights(layer.weights);
     const Span dscale = gradients(layer, layer.weights);
     const Span dshift = gradients(layer, layer.bias);
@@ -213,13 +241,16 @@ class MicroBatchBuilder {
                                              .saved = tensor.saved,
                                              .dx = dx,
                                              .dscale = dscale,
-                                             .dshift = dshift});
+                                             .dshift = dshift,
+                                             .gate = gate});
     }
-    emit_backward(BatchNormGradientSums{x, tensor.gradient, tensor.saved, tensor.sums, dscale, dshift});
+    emit_backward(BatchNormGradientSums{x, tensor.gradient, tensor.saved, tensor.sums, dscale, dshift, gate});
     passes_.backward.back().shared = tensor.sums;
     passes_.backward.emplace_back();
-    emit_backward(SyncBatchNormBackward{rows_on_all_devices(layer), x, tensor.gradient, tensor.sums, scale,
-                                        tensor.saved, dx});
+    const bool gated = static_cast<bool>(gate.dresidual);
+    emit_backward(SyncBatchNormBackward{rows_on_all_devices(layer), x,
+                                        gated ? gate.dresidual : tensor.gradient, tensor.sums, scale,
+                                        tensor.saved, dx, gated ? ReluGate{} : gate});
   }
 
   void add_loss() {
@@ -245,11 +276,17 @@ class MicroBatchBuilder {
     }
   }
 
-  void finish_gradients(const Layer& layer) {
+  void accumulate_gradients(const Layer& layer) {
     const Extent both{layer.weights.offset, layer.weights.count + layer.bias.count};
-    if (both.count == 0) return;
-    if (part_ > 0) emit_backward(Axpby{1, 1, gradients(layer, both), slice(replica_.gradients, both)});
-    if (part_ + 1 == job_.accumulate) passes_.backward.back().final_from = both.offset;
+    if (both.count > 0 && part_ > 0)
+      emit_backward(Axpby{1, 1, gradients(layer, both), slice(replica_.gradients, both)});
+  }
+
+  /// In the layer's own place: a fused batch norm may have run before layers whose weights lie behind its
+  /// own.
+  void mark_gradients_final(const Layer& layer) {
+    if (layer.weights.count > 0 && part_ + 1 == job_.accumulate)
+      passes_.backward.back().final_from = layer.weights.offset;
   }
 
   /// Hands `gradient`, a borrowed buffer, to `input`. Where the graph forks, gradients add up.
@@ -264,7 +301,7 @@ class MicroBatchBuilder {
   }
 
   void add_backward(size_t index) {
-    const Layer& layer = model_.layers[index];
+    const Layer& layer = *fused_[index].layer;
     const Tensor& tensor = tensors_[index];
     if (!tensor.needs_gradient) return;
     const Span x = tensors_[layer.inputs[0]].value;
@@ -293,13 +330,7 @@ class MicroBatchBuilder {
           return DenseBackwardData{dense_of(layer), dy, weights(layer.weights), dx};
         });
         break;
-      case LayerKind::batch_norm: {
-        // One operation gives all three gradients, so it runs even where nothing needs dx.
-        const Span dx = borrow(x.count);
-        add_batch_norm_backward(layer, x, tensor, dx);
-        deliver(first, dx);
-        break;
-      }
+      case LayerKind::batch_norm: return add_batch_norm_backward(fused_[index], x, tensor);
       case LayerKind::activation:
         propagate(first, [&](Span dx) { return ActivationBackward{layer.activation, tensor.value, dy, dx}; });
         break;
@@ -347,6 +378,7 @@ class MicroBatchBuilder {
   int part_;
   Extent own_;  // Among the replica's samples.
   int64_t all_samples_ = 0;
+  std::vector<FusedLayer> fused_;
   std::vector<Tensor> tensors_;
   MicroBatch passes_;
 };

@@ -17,9 +17,8 @@ Command work_at(const Place& place, const Op& op) {
 /// Whatever lives in one place, and is not a device's own, is driven by one thread, as in a program
 /// with towers. Otherwise each device has its thread, as under DistributedDataParallel.
 bool thread_per_device(const Job& job) {
-  const bool has_table = job.model.parameter_count() > job.model.weight_count;
   return job.aggregation == Aggregation::allreduce && job.replicas != Replicas::serial &&
-         (!has_table || job.tables != TablePlacement::host);
+         !job.has_host_table();
 }
 
 }  // namespace

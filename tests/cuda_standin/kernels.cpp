@@ -69,6 +69,20 @@ void reduce_columns(const Queue& queue, int64_t rows, int64_t columns, Term term
   });
 }
 
+template <class RowSum, class Sum, class Term, class Visit, class Finish>
+void reduce_rows(const Queue& queue, int64_t rows, int32_t columns, Term term, Visit visit, Finish finish) {
+  reduce<Sum>(
+      queue, rows,
+      [=](int64_t row) {
+        RowSum row_sum{};
+        for (int32_t column = columns; column-- > 0;) row_sum = row_sum + term(row, column);
+        Sum sum{};
+        for (int32_t column = columns; column-- > 0;) sum = sum + visit(row, column, row_sum);
+        return sum;
+      },
+      finish);
+}
+
 template <class BinOf>
 void count_bins(const Queue& queue, int64_t count, int32_t* counts, int32_t /*bins*/, BinOf bin_of) {
   for_each(queue, count, [=](int64_t i) { ++counts[bin_of(i)]; });

@@ -2,6 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
+
+#include "engine/plan/footprint.h"
+#include "engine/plan/graph_range.h"
 #include "engine/planner/planner.h"
 #include "engine/planner/workspace.h"
 #include "tests/common/files.h"
@@ -47,6 +51,8 @@ TEST(Checker, PassesEveryCombinationOfStrategies) {
         job.histograms = static_cast<Histograms>(variant / 2 % 3);
         job.background_summaries = variant % 4 < 2;
         job.training = variant != 1;
+        job.loading.workers = variant % 5;
+        job.upload_ahead_bytes = variant % 7 == 0 ? INT64_MAX : 0;
         const auto violation = check_plan(plan_job(job).plan);
         EXPECT_FALSE(violation) << violation->message;
       }
@@ -65,6 +71,9 @@ TEST(Checker, CatchesEveryRemovedWait) {
 
 TEST(Checker, CatchesRacesThatOnlyALaterStepShows) {
   Job job = job_for(segmenter_text, 1);
+  const Plan ahead = plan_job(job).plan;
+  EXPECT_EQ(flaw_of(without(ahead, places_of<Synchronize>(ahead.phases[0].threads[0]).back())), Flaw::race);
+  job.upload_ahead_bytes = INT64_MAX;
   Plan plan = plan_job(job).plan;
   const auto violation = check_plan(without(plan, places_of<Synchronize>(step_of(plan)).back()));
   ASSERT_TRUE(violation);
@@ -140,6 +149,75 @@ TEST(Planner, AccumulationExchangesOnceAndHoldsOneMicroBatch) {
     EXPECT_EQ(std::ranges::find(large.buffers, name, &Buffer::name)->count,
               std::ranges::find(small.buffers, name, &Buffer::name)->count);
   }
+}
+
+std::map<std::string_view, int> kernels_of(const Job& job) {
+  Plan plan = plan_job(job).plan;
+  EXPECT_EQ(flaw_of(plan), std::nullopt);
+  std::map<std::string_view, int> counts;
+  for (const size_t place : places_of<Launch>(step_of(plan)))
+    ++counts[footprint_of(std::get<Launch>(step_of(plan)[place]).op).name];
+  return counts;
+}
+
+TEST(Planner, FusesABatchNormWithWhatAloneReadsIt) {
+  using testing::Pair;
+  Job job = job_for(residual_text, 2);
+  job.bucket_bytes = 0;
+  EXPECT_THAT(
+      kernels_of(job),
+      testing::IsSupersetOf({Pair("batch_norm_add_relu_forward", 2), Pair("batch_norm_add_relu_backward", 2),
+                             Pair("batch_norm_relu_forward", 1), Pair("batch_norm_relu_backward", 1),
+                             Pair("batch_norm_add_forward", 1), Pair("batch_norm_forward", 2),
+                             Pair("batch_norm_backward", 3), Pair("relu_forward", 1), Pair("add", 1)}));
+  job.model = model_from(residual_text, {{"apart", 1}});
+  EXPECT_THAT(kernels_of(job),
+              testing::IsSupersetOf({Pair("batch_norm_forward", 6), Pair("batch_norm_backward", 6),
+                                     Pair("relu_forward", 4), Pair("add", 4)}));
+}
+
+TEST(Planner, AFusedOperationDeclaresItsResidualAndItsGate) {
+  const auto tensor = [](BufferId id) { return Span{id, 0, 1000}; };
+  const Span vector{9, 0, 1};
+  const Footprint forward =
+      footprint_of(BatchNormForward{.x = tensor(0), .y = tensor(1), .epilogue = {tensor(2), true}});
+  EXPECT_THAT(forward.reads, testing::ElementsAre(tensor(0), tensor(2)));
+  EXPECT_EQ(forward.elements, 3000);
+  BatchNormBackward backward{
+      .x = tensor(0), .dy = tensor(3), .dx = tensor(4), .gate = {tensor(1), vector, vector}};
+  EXPECT_THAT(footprint_of(backward).reads, testing::IsSupersetOf({tensor(1), vector}));
+  EXPECT_EQ(footprint_of(backward).elements, 3000);
+  backward.gate.dresidual = tensor(5);
+  EXPECT_THAT(footprint_of(backward).writes, testing::ElementsAre(tensor(4), tensor(5)));
+  EXPECT_EQ(footprint_of(backward).elements, 5000);
+}
+
+TEST(Planner, UploadsAheadOnlyWhereThatCanHideTheCopy) {
+  const auto ahead = [](const Job& job) {
+    return std::ranges::count(plan_job(job).plan.streams, "input", &Stream::name) == job.devices;
+  };
+  Job job = job_for(recommender_text, 2);
+  job.upload_ahead_bytes = Job{}.upload_ahead_bytes;
+  EXPECT_FALSE(ahead(job));
+  job.global_batch = 10'000;
+  EXPECT_TRUE(ahead(job));
+  job.pinned_input = false;
+  EXPECT_FALSE(ahead(job));
+  job.pinned_input = true;
+  job.tables = TablePlacement::host;
+  EXPECT_FALSE(ahead(job));
+}
+
+TEST(Planner, AGraphLeavesTheUploadOutside) {
+  Plan plan = plan_job(job_for(segmenter_text, 2)).plan;
+  const std::span<const Command> range = graph_range(plan, 0);
+  const auto is_launch = [](const Command& command) { return std::holds_alternative<Launch>(command); };
+  EXPECT_EQ(std::ranges::count_if(range, is_launch), std::ranges::count_if(step_of(plan), is_launch));
+  for (const Command& command : range) EXPECT_FALSE(std::holds_alternative<Copy>(command));
+
+  const StreamId comm = stream_of(step_of(plan)[places_of<Collective>(step_of(plan)).front()]);
+  std::get<Copy>(step_of(plan)[places_of<Copy>(step_of(plan)).back()]).stream = comm;
+  EXPECT_THAT(test::input_error_of([&] { graph_range(plan, 0); }), testing::HasSubstr("has work outside it"));
 }
 
 TEST(Planner, ASkewedDeviceGetsItsShareAndEveryOtherAtLeastOneSample) {

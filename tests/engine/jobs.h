@@ -69,13 +69,48 @@ inline constexpr std::string_view detector_text = R"({
   "loss": "detection"
 })";
 
+/// Every way of fusing a batch norm, and one that a second reader forbids. "apart" is how many idle layers
+/// follow each batch norm: with 1, nothing is fused.
+inline constexpr std::string_view residual_text = R"({
+  "variables": {"apart": 0},
+  "inputs": [{"name": "image", "shape": [3, 3, 2]}],
+  "blocks": {
+    "idle": {"layers": [{"type": "l2", "coefficient": 0}]},
+    "normed": {
+      "variables": {"apart": 0},
+      "layers": [{"type": "conv", "filters": 2, "kernel": 3, "padding": "same", "bias": false},
+                 {"type": "batch_norm"}, {"block": "idle", "repeat": "$apart"}]
+    }
+  },
+  "layers": [
+    {"block": "normed", "name": "stem", "with": {"apart": "$apart"}},
+    {"type": "add", "from": ["stem", "image"]},
+    {"type": "relu", "name": "first"},
+    {"block": "normed", "with": {"apart": "$apart"}},
+    {"type": "relu"},
+    {"block": "normed", "name": "main", "with": {"apart": "$apart"}},
+    {"type": "conv", "name": "later shortcut", "from": "first", "filters": 2, "kernel": 1},
+    {"type": "add", "from": ["main", "later shortcut"]},
+    {"type": "relu", "name": "second"},
+    {"block": "normed", "name": "left", "with": {"apart": "$apart"}},
+    {"block": "normed", "name": "right", "from": "second", "with": {"apart": "$apart"}},
+    {"type": "add", "from": ["left", "right"]},
+    {"block": "normed", "name": "read twice", "with": {"apart": "$apart"}},
+    {"type": "relu", "name": "third"},
+    {"type": "add", "from": ["third", "read twice"]},
+    {"type": "dense", "units": 3}
+  ],
+  "loss": "softmax"
+})";
+
 inline Job job_for(std::string_view model_text, int devices,
                    Aggregation aggregation = Aggregation::allreduce) {
   return {.model = model_from(model_text),
           .devices = devices,
           .global_batch = 7,
           .aggregation = aggregation,
-          .bucket_bytes = 100};
+          .bucket_bytes = 100,
+          .upload_ahead_bytes = 0};
 }
 
 }  // namespace scalescope::engine

@@ -52,6 +52,10 @@ TEST(Training, GradientsOfAForkedImageModelMatchFiniteDifferences) {
   expect_gradients_match_finite_differences(job);
 }
 
+TEST(Training, GradientsOfFusedBatchNormsMatchFiniteDifferences) {
+  expect_gradients_match_finite_differences(job_for(residual_text, 1));
+}
+
 TEST(Training, GradientsOfTablesAndPenaltiesMatchFiniteDifferences) {
   expect_gradients_match_finite_differences(job_for(recommender_text, 1));
 }

@@ -7,7 +7,7 @@ namespace scalescope::engine::test {
 namespace {
 
 using Detection = OnEachBackend;
-SCALESCOPE_ON_EACH_BACKEND(Detection);
+SCALESCOPE_ON_EACH_BACKEND_UNPROBED(Detection);
 
 /// A background anchor and a matched one, with two classes. Two of the matched offsets are off by more
 /// than 1.

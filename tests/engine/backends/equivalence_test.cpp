@@ -42,10 +42,14 @@ class Equivalence : public OnEachBackend {
   void expect_same(const Job& job, const Outcome& expected) const {
     const Outcome outcome = train(job);
     ASSERT_THAT(expected.state, testing::Not(near(expected.start, 1e-3F)));
-    EXPECT_THAT(outcome.state, near(expected.state));
-    EXPECT_NEAR(outcome.quality.loss, expected.quality.loss, 1e-5);
-    EXPECT_NEAR(outcome.quality.penalty, expected.quality.penalty, 1e-5);
-    EXPECT_EQ(outcome.quality.accuracy, expected.quality.accuracy);
+    const float tolerance = GetParam().tolerance;
+    EXPECT_THAT(outcome.state, near(expected.state, tolerance));
+    EXPECT_NEAR(outcome.quality.loss, expected.quality.loss, tolerance);
+    EXPECT_NEAR(outcome.quality.penalty, expected.quality.penalty, tolerance);
+    // A back end that drifts further may turn a prediction that was all but tied.
+    const double turned = tolerance > BackendCase{}.tolerance ? 1.5 : 0;
+    EXPECT_NEAR(outcome.quality.accuracy, expected.quality.accuracy,
+                turned / static_cast<double>(job.global_batch * job.model.predictions_per_sample()));
   }
 };
 SCALESCOPE_ON_EACH_BACKEND(Equivalence);
@@ -67,6 +71,37 @@ TEST_P(Equivalence, SynchronizedBatchNormIsOneDevicesOnTheWholeBatch) {
   job.devices = 3;
   job.batch_skew = 5;
   expect_same(job, one);
+}
+
+TEST_P(Equivalence, FusedBatchNormsLearnWhatTheSeparateLayersDo) {
+  const std::vector<void (*)(Job&)> ways{
+      [](Job& job) { job.devices = 1; },
+      [](Job& job) { job.sync_batch_norm = true; },
+      [](Job& job) { job.accumulate = 2; },
+  };
+  for (const auto change : ways) {
+    Job job = job_for(residual_text, 2);
+    job.global_batch = 9;
+    job.bucket_bytes = 0;
+    change(job);
+    Job apart = job;
+    apart.model = model_from(residual_text, {{"apart", 1}});
+    expect_same(job, train(apart));
+  }
+}
+
+TEST_P(Equivalence, UploadingAheadTrainsOnTheSameBatchesAtTheSameRates) {
+  for (int variant = 0; variant < 6; ++variant) {
+    SCOPED_TRACE(variant);
+    Job job = job_for(recommender_text, 1 + variant % 2, every_aggregation.at(variant % 3));
+    job.optimizer = Optimizer::adam;  // Its corrections change with each step.
+    job.loading.workers = variant / 2;
+    job.prefetch = variant % 3;
+    if (variant == 3) job.loading.sharding = Sharding::duplicated;
+    Job in_step = job;
+    in_step.upload_ahead_bytes = INT64_MAX;
+    expect_same(job, train(in_step));
+  }
 }
 
 TEST_P(Equivalence, AccumulationIsTheLargeBatch) {

@@ -11,7 +11,7 @@ namespace scalescope::engine::test {
 namespace {
 
 using Gradients = OnEachBackend;
-SCALESCOPE_ON_EACH_BACKEND(Gradients);
+SCALESCOPE_ON_EACH_BACKEND_UNPROBED(Gradients);
 
 constexpr float grid_spacing = 0.02F;
 
@@ -68,14 +68,14 @@ void expect_reference_results(const BackendCase& backend, const Layer& layer) {
 }
 
 TEST_P(Gradients, AgreeWithFiniteDifferences) {
-  for (uint64_t seed = 0; seed < 12; ++seed) {
+  for (uint64_t seed = 0; seed < seed_count(12); ++seed) {
     SCOPED_TRACE(seed);
     for (const Layer& layer : random_layers(seed, 3)) expect_finite_differences(GetParam(), layer);
   }
 }
 
 TEST_P(Gradients, AgreeWithTheReferenceInWiderLayers) {
-  for (uint64_t seed = 0; seed < 30; ++seed) {
+  for (uint64_t seed = 0; seed < seed_count(30); ++seed) {
     SCOPED_TRACE(seed);
     for (const Layer& layer : random_layers(seed, 40)) expect_reference_results(GetParam(), layer);
   }

@@ -9,7 +9,7 @@ namespace scalescope::engine::test {
 namespace {
 
 using Ops = OnEachBackend;
-SCALESCOPE_ON_EACH_BACKEND(Ops);
+SCALESCOPE_ON_EACH_BACKEND_UNPROBED(Ops);
 
 Floats one_to_nine() {
   return {1, 2, 3, 4, 5, 6, 7, 8, 9};
@@ -74,6 +74,40 @@ TEST_P(Ops, BatchNormInferenceOnlyReadsTheRunningMoments) {
           BatchNormForward{1, 0.5F, rig.floats({3, 7}), rig.floats({4}), rig.floats({1}), running, {}, y}, y),
       near({5, 13}));
   EXPECT_THAT(rig.read(running), near({1, 3}));
+}
+
+// The norm's own results are -1 and 1, and with the residual 1 and -2.
+TEST_P(Ops, BatchNormAddsItsResidualBeforeItsRelu) {
+  Rig rig(GetParam());
+  const Span x = rig.floats({3, 7}), scale = rig.floats({1}), shift = rig.floats({0});
+  const Span saved = rig.result(2), y = rig.result(2), dresidual = rig.result(2), parameters = rig.result(2);
+  rig.launch(
+      BatchNormForward{0, 0.5F, x, scale, shift, rig.floats({0, 1}), saved, y, {rig.floats({2, -3}), true}});
+  rig.launch(BatchNormBackward{0,
+                               x,
+                               rig.floats({10, 100}),
+                               scale,
+                               saved,
+                               rig.result(2),
+                               parameters.part(0, 1),
+                               parameters.part(1, 1),
+                               {y, scale, shift, dresidual}});
+  rig.run();
+  EXPECT_THAT(rig.read(y), near({1, 0}));
+  EXPECT_THAT(rig.read(dresidual), near({10, 0}));
+  EXPECT_THAT(rig.read(parameters), near({-10, 10}));
+}
+
+TEST_P(Ops, AFusedReluLetsNanThrough) {
+  Rig rig(GetParam());
+  const Span x = rig.floats({std::numeric_limits<float>::quiet_NaN(), -2, 2});
+  const Span y = rig.result(3);
+  EXPECT_THAT(
+      rig.evaluate(
+          BatchNormForward{
+              0, 0.5F, x, rig.floats({1}), rig.floats({0}), rig.floats({0, 1}), {}, y, {.relu = true}},
+          y),
+      testing::ElementsAre(testing::IsNan(), 0, testing::FloatNear(2, 1e-5F)));
 }
 
 TEST_P(Ops, Activations) {
@@ -158,6 +192,16 @@ TEST_P(Ops, LossesSurviveHugeLogits) {
                                         rig.ints({1, 1, 1}), losses.part(1, 1)},
                            losses),
               near({0.5F * (std::log(2.0F) + 2000), 2 * (std::log(2.0F) + 1000)}, 1e-3F));
+}
+
+TEST_P(Ops, SoftmaxIgnoresLogitsOfMinusInfinity) {
+  Rig rig(GetParam());
+  Floats logits(40, -std::numeric_limits<float>::infinity());
+  logits[7] = logits[30] = 2;
+  const Span loss = rig.result(1);
+  EXPECT_THAT(
+      rig.evaluate(CrossEntropy{LossKind::softmax, 1, rig.floats(logits), rig.ints({30}), loss}, loss),
+      near({std::log(2.0F)}));
 }
 
 TEST_P(Ops, CountCorrect) {

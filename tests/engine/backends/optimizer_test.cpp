@@ -4,7 +4,7 @@ namespace scalescope::engine::test {
 namespace {
 
 using Optimizers = OnEachBackend;
-SCALESCOPE_ON_EACH_BACKEND(Optimizers);
+SCALESCOPE_ON_EACH_BACKEND_UNPROBED(Optimizers);
 
 /// A weight of 1 after two steps with a gradient of 2, at a rate of 0.1. It stands in a run of equal
 /// weights that is long enough for whole vectors and a remainder.

@@ -1,6 +1,7 @@
 #include "tests/engine/backends/rig.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 #include "engine/backends/cpu/cpu_backend.h"
@@ -10,6 +11,11 @@ namespace scalescope::engine::test {
 
 BackendCase reference_backend() {
   return {"cpu_reference", [] { return make_cpu_backend(CpuKernels::reference); }};
+}
+
+uint64_t seed_count(uint64_t usual) {
+  const char* most = std::getenv("SCALESCOPE_TEST_SEEDS");
+  return most == nullptr ? usual : std::clamp<uint64_t>(std::stoull(most), 1, usual);
 }
 
 Floats random_floats(uint64_t seed, int64_t count) {
@@ -23,6 +29,7 @@ testing::Matcher<Floats> near(const Floats& expected, float tolerance) {
 }
 
 Rig::Rig(const BackendCase& backend, int devices, int threads) : backend_(backend.make()) {
+  options.probe = backend.probe;
   plan.devices = devices;
   plan.threads.resize(threads);
   plan.prologue.resize(threads);

@@ -20,17 +20,33 @@ struct BackendCase {
   std::string name;
   std::function<std::unique_ptr<Backend>()> make;
   bool collectives_block = false;  // The thread waits for its peers, as when devices share a GPU.
+  /// How far a few steps of training may drift apart when the same batch is divided in another way. A GPU's
+  /// libraries choose another algorithm for each shape.
+  float tolerance = 1e-5F;
+  bool probe = true;
 };
 
 BackendCase reference_backend();
 /// The back ends that get the whole suite. Each program that links the suite defines this.
 std::vector<BackendCase> all_backends();
+/// The same with the probe off, which costs a GPU more than a small test does.
+inline std::vector<BackendCase> unprobed_backends() {
+  std::vector<BackendCase> backends = all_backends();
+  for (BackendCase& backend : backends) backend.probe = false;
+  return backends;
+}
+
+/// `usual`, or SCALESCOPE_TEST_SEEDS if that is set and smaller, as for a run under a slow sanitizer.
+uint64_t seed_count(uint64_t usual);
 
 /// A fixture whose tests run once on each back end.
 using OnEachBackend = testing::TestWithParam<BackendCase>;
-#define SCALESCOPE_ON_EACH_BACKEND(Suite)                                      \
-  INSTANTIATE_TEST_SUITE_P(Backends, Suite, testing::ValuesIn(all_backends()), \
+#define SCALESCOPE_ON_BACKENDS(Suite, backends)                          \
+  INSTANTIATE_TEST_SUITE_P(Backends, Suite, testing::ValuesIn(backends), \
                            [](const auto& each) { return each.param.name; })
+#define SCALESCOPE_ON_EACH_BACKEND(Suite) SCALESCOPE_ON_BACKENDS(Suite, all_backends())
+/// For a suite that checks only arithmetic.
+#define SCALESCOPE_ON_EACH_BACKEND_UNPROBED(Suite) SCALESCOPE_ON_BACKENDS(Suite, unprobed_backends())
 
 Floats random_floats(uint64_t seed, int64_t count);
 testing::Matcher<Floats> near(const Floats& expected, float tolerance = 1e-5F);

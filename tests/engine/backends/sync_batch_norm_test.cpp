@@ -6,7 +6,7 @@ namespace scalescope::engine::test {
 namespace {
 
 using SyncBatchNorm = OnEachBackend;
-SCALESCOPE_ON_EACH_BACKEND(SyncBatchNorm);
+SCALESCOPE_ON_EACH_BACKEND_UNPROBED(SyncBatchNorm);
 
 // On one device, where the sums need no adding up. There are more channels than a core sums at once.
 TEST_P(SyncBatchNorm, GradientsAgreeWithFiniteDifferences) {

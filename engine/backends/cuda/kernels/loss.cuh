@@ -1,6 +1,6 @@
 #pragma once
 
-// A thread takes one label with all its logits, which suits the many rows and few classes of a segmentation.
+// A row is one prediction's logits. Its threads first reduce it, and then each finishes its own columns.
 
 #include <cmath>
 
@@ -9,32 +9,62 @@
 
 namespace scalescope::engine::cuda {
 
-SCALESCOPE_ELEMENTWISE int32_t first_largest(const float* logits, int32_t classes) {
-  int32_t best = 0;
-  float largest = logits[0];
-  for (int32_t c = 1; c < classes; ++c) {
-    if (logits[c] > largest) {
-      largest = logits[c];
-      best = c;
-    }
+/// The SoftmaxRow of some of a row's logits, so that one pass finds both the largest and the sum.
+struct SoftmaxPart : SoftmaxRow {
+  SCALESCOPE_ELEMENTWISE SoftmaxPart operator+(const SoftmaxPart& other) const {
+    if (sum == 0) return other;
+    if (other.sum == 0) return *this;
+    // Equal logits may both be minus infinity, whose difference is NaN.
+    const float ratio = largest == other.largest ? 1 : expf(-fabsf(largest - other.largest));
+    if (other.largest > largest) return {{other.largest, other.sum + sum * ratio}};
+    return {{largest, sum + other.sum * ratio}};
   }
-  return best;
-}
+};
 
-/// Returns the label's loss. `dlogits` may be null.
-SCALESCOPE_ELEMENTWISE float softmax_entropy(const float* __restrict logits, int32_t classes, int32_t label,
-                                             float weight, float* __restrict dlogits) {
-  SoftmaxRow row{logits[first_largest(logits, classes)], 0};
-  for (int32_t c = 0; c < classes; ++c) row.sum += expf(logits[c] - row.largest);
-  if (dlogits != nullptr) {
-    for (int32_t c = 0; c < classes; ++c) dlogits[c] = weight * softmax_gradient(row, logits[c], c == label);
+/// The first of the largest of some logits.
+struct Largest {
+  float logit = -INFINITY;
+  int32_t column = INT32_MAX;
+
+  SCALESCOPE_ELEMENTWISE Largest operator+(const Largest& other) const {
+    return other.logit > logit || (other.logit == logit && other.column < column) ? other : *this;
   }
-  return softmax_loss(row, logits[label]);
+};
+
+/// For CrossEntropy and DetectionLoss, whose columns past the classes are a box's offsets.
+template <class Operation>
+void softmax_entropy(const Operation& op, LossKind kind, const MemoryView& memory, const Queue& queue) {
+  const Predictions rows = predictions_of(kind, op.logits, op.labels);
+  const float weight = op.weight;
+  const int32_t* labels = memory.ints(op.labels);
+  const float* boxes = memory.floats(op.labels) + 1;
+  const float* logits = memory.floats(op.logits);
+  float* dlogits = memory.floats(op.dlogits);
+  float* loss = memory.floats(op.loss);
+  LabelFault* fault = queue.fault;
+  reduce_rows<SoftmaxPart, double>(
+      queue, rows.count, rows.logits,
+      [=] __device__(int64_t row, int32_t c) {
+        return c < rows.classes ? SoftmaxPart{{logits[row * rows.logits + c], 1}} : SoftmaxPart{};
+      },
+      [=] __device__(int64_t row, int32_t c, SoftmaxPart all) -> double {
+        const int32_t label = labels[row * rows.labels];
+        if (c == 0 && (label < 0 || label >= rows.classes)) *fault = {label, rows.classes};
+        const int64_t i = row * rows.logits + c;
+        const float logit = logits[i];
+        if (c >= rows.classes) {
+          const float error = label > 0 ? logit - boxes[row * rows.labels + c - rows.classes] : 0;
+          if (dlogits != nullptr) dlogits[i] = weight * smooth_l1_gradient(error);
+          return smooth_l1_loss(error);
+        }
+        if (dlogits != nullptr) dlogits[i] = weight * softmax_gradient(all, logit, c == label);
+        return c == label ? softmax_loss(all, logit) : 0;
+      },
+      [=] __device__(double sum) { *loss = static_cast<float>(weight * sum); });
 }
 
 void launch(const CrossEntropy& op, const MemoryView& memory, const Queue& queue) {
-  const bool binary = op.kind == LossKind::binary;
-  const auto classes = static_cast<int32_t>(binary ? 2 : op.logits.count / op.labels.count);
+  if (op.kind != LossKind::binary) return softmax_entropy(op, op.kind, memory, queue);
   const float weight = op.weight;
   const int32_t* labels = memory.ints(op.labels);
   const float* logits = memory.floats(op.logits);
@@ -45,14 +75,7 @@ void launch(const CrossEntropy& op, const MemoryView& memory, const Queue& queue
       queue, op.labels.count,
       [=] __device__(int64_t i) -> double {
         const int32_t label = labels[i];
-        if (label < 0 || label >= classes) {
-          *fault = {label, classes};
-          return 0;
-        }
-        if (!binary) {
-          return softmax_entropy(logits + i * classes, classes, label, weight,
-                                 dlogits == nullptr ? nullptr : dlogits + i * classes);
-        }
+        if (label < 0 || label > 1) *fault = {label, 2};
         if (dlogits != nullptr) dlogits[i] = weight * binary_gradient(logits[i], static_cast<float>(label));
         return binary_loss(logits[i], static_cast<float>(label));
       },
@@ -60,46 +83,29 @@ void launch(const CrossEntropy& op, const MemoryView& memory, const Queue& queue
 }
 
 void launch(const DetectionLoss& op, const MemoryView& memory, const Queue& queue) {
-  const Predictions anchors = predictions_of(LossKind::detection, op.logits, op.labels);
-  const float weight = op.weight;
-  const int32_t* labels = memory.ints(op.labels);
-  const float* boxes = memory.floats(op.labels) + 1;
-  const float* logits = memory.floats(op.logits);
-  float* dlogits = memory.floats(op.dlogits);
-  float* loss = memory.floats(op.loss);
-  LabelFault* fault = queue.fault;
-  reduce<double>(
-      queue, anchors.count,
-      [=] __device__(int64_t i) -> double {
-        const int32_t label = labels[i * anchors.labels];
-        if (label < 0 || label >= anchors.classes) {
-          *fault = {label, anchors.classes};
-          return 0;
-        }
-        const float* own = logits + i * anchors.logits;
-        float* gradients = dlogits == nullptr ? nullptr : dlogits + i * anchors.logits;
-        return softmax_entropy(own, anchors.classes, label, weight, gradients) +
-               box_loss(own + anchors.classes, boxes + i * anchors.labels, label > 0, weight,
-                        gradients == nullptr ? nullptr : gradients + anchors.classes);
-      },
-      [=] __device__(double sum) { *loss = static_cast<float>(weight * sum); });
+  softmax_entropy(op, LossKind::detection, memory, queue);
 }
 
 void launch(const CountCorrect& op, const MemoryView& memory, const Queue& queue) {
-  const bool binary = op.kind == LossKind::binary;
-  const Predictions predictions = predictions_of(op.kind, op.logits, op.labels);
+  const Predictions rows = predictions_of(op.kind, op.logits, op.labels);
   const int32_t* labels = memory.ints(op.labels);
   const float* logits = memory.floats(op.logits);
   int32_t* correct = memory.ints(op.correct);
-  reduce<int32_t>(
-      queue, predictions.count,
-      [=] __device__(int64_t i) {
-        const int32_t predicted = binary
-                                      ? int32_t{logits[i] > 0}
-                                      : first_largest(logits + i * predictions.logits, predictions.classes);
-        return int32_t{predicted == labels[i * predictions.labels]};
+  const auto finish = [=] __device__(int32_t sum) { *correct = sum; };
+  if (op.kind == LossKind::binary) {
+    return reduce<int32_t>(
+        queue, rows.count, [=] __device__(int64_t i) { return int32_t{int32_t{logits[i] > 0} == labels[i]}; },
+        finish);
+  }
+  reduce_rows<Largest, int32_t>(
+      queue, rows.count, rows.classes,
+      [=] __device__(int64_t row, int32_t c) {
+        return Largest{fmaxf(logits[row * rows.logits + c], -INFINITY), c};  // NaN ranks last.
       },
-      [=] __device__(int32_t sum) { *correct = sum; });
+      [=] __device__(int64_t row, int32_t c, Largest best) {
+        return int32_t{c == best.column && c == labels[row * rows.labels]};
+      },
+      finish);
 }
 
 }  // namespace scalescope::engine::cuda

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/backends/arithmetic.h"
+#include "engine/backends/cuda/kernels/divisor.h"
 #include "engine/backends/cuda/kernels/primitives.h"
 
 namespace scalescope::engine::cuda {
@@ -20,7 +21,8 @@ struct PoolAxis {
         kernel(static_cast<int>(axis.kernel)),
         stride(static_cast<int>(axis.stride)),
         padding(static_cast<int>(axis.padding)),
-        outputs(static_cast<int>(axis.output())) {}
+        outputs(static_cast<int>(axis.output())),
+        by_stride(axis.stride) {}
 
   /// Without the padding.
   SCALESCOPE_ELEMENTWISE Interval inputs_of(int output) const {
@@ -29,22 +31,41 @@ struct PoolAxis {
   }
   SCALESCOPE_ELEMENTWISE Interval outputs_of(int input) const {
     const int padded = input + padding;
-    const int end = padded / stride + 1;
-    return {padded < kernel ? 0 : (padded - kernel) / stride + 1, end < outputs ? end : outputs};
+    const int end = by_stride.divide(padded) + 1;
+    return {padded < kernel ? 0 : by_stride.divide(padded - kernel) + 1, end < outputs ? end : outputs};
   }
 
   int size, kernel, stride, padding, outputs;
+  Divisor by_stride;
 };
 
 /// One channel of one image, and a pixel in it.
 struct Plane {
-  SCALESCOPE_ELEMENTWISE static Plane around(int64_t element, int height, int width, int channels) {
+  int image, channel, row, column;
+};
+
+/// The planes of a batch of images.
+class Planes {
+ public:
+  Planes(int height, int width, int channels)
+      : height_(height),
+        width_(width),
+        channels_(channels),
+        by_height_(height),
+        by_width_(width),
+        by_channels_(channels) {}
+
+  SCALESCOPE_ELEMENTWISE Plane around(int64_t element) const {
     const int index = static_cast<int>(element);
-    const int pixel = index / channels;
-    return {pixel / width / height, index % channels, pixel / width % height, pixel % width};
+    const int pixel = by_channels_.divide(index);
+    const int row = by_width_.divide(pixel);
+    const int image = by_height_.divide(row);
+    return {image, index - pixel * channels_, row - image * height_, pixel - row * width_};
   }
 
-  int image, channel, row, column;
+ private:
+  int height_, width_, channels_;
+  Divisor by_height_, by_width_, by_channels_;
 };
 
 struct PoolShape {
@@ -83,8 +104,9 @@ void launch(const PoolForward& op, const MemoryView& memory, const Queue& queue)
   const bool average = op.pooling == Pooling::average;
   const float* x = memory.floats(op.x);
   float* y = memory.floats(op.y);
+  const Planes outputs(shape.height.outputs, shape.width.outputs, shape.channels);
   for_each(queue, op.y.count, [=] __device__(int64_t i) {
-    const Plane at = Plane::around(i, shape.height.outputs, shape.width.outputs, shape.channels);
+    const Plane at = outputs.around(i);
     const Interval rows = shape.height.inputs_of(at.row);
     const Interval columns = shape.width.inputs_of(at.column);
     float result = average ? 0 : -INFINITY;
@@ -106,8 +128,9 @@ void launch(const PoolBackward& op, const MemoryView& memory, const Queue& queue
   const float* y = memory.floats(op.y);
   const float* dy = memory.floats(op.dy);
   float* dx = memory.floats(op.dx);
+  const Planes inputs(shape.height.size, shape.width.size, shape.channels);
   for_each(queue, op.dx.count, [=] __device__(int64_t i) {
-    const Plane at = Plane::around(i, shape.height.size, shape.width.size, shape.channels);
+    const Plane at = inputs.around(i);
     const Interval down = shape.height.outputs_of(at.row);
     const Interval across = shape.width.outputs_of(at.column);
     float sum = 0;

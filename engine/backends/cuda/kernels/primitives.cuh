@@ -1,21 +1,23 @@
 #pragma once
 
+// The grids, barriers and reductions. device.cuh, or the tests' emulator, must be included first.
+
 #include <algorithm>
-#include <cub/block/block_reduce.cuh>
+#include <bit>
 
 #include "engine/backends/cuda/kernels/primitives.h"
-#include "engine/backends/cuda/status.h"
 
 namespace scalescope::engine::cuda {
 
-constexpr int block_threads = 256;
+constexpr int64_t block_threads = 256;
 /// A thread loads this many elements before it stores one. With fewer in flight, memory stands idle.
 constexpr int thread_elements = 4;
+constexpr int64_t block_elements = block_threads * thread_elements;
 /// Enough blocks to fill any GPU, and few enough for one block to sum their results.
 constexpr int64_t max_summing_blocks = 512;
 /// A block sums columns with a warp along each row, so that its loads coalesce.
-constexpr int tile_columns = 32;
-constexpr int tile_rows = 16;
+constexpr int64_t tile_columns = 32;
+constexpr int64_t tile_rows = 16;
 
 inline unsigned blocks_for(int64_t count, int64_t per_block) {
   return static_cast<unsigned>((count + per_block - 1) / per_block);
@@ -25,15 +27,11 @@ inline unsigned summing_blocks(int64_t count, int64_t per_block, int64_t most = 
   return static_cast<unsigned>(std::max<int64_t>(1, std::min<int64_t>(blocks_for(count, per_block), most)));
 }
 
-inline void check_launch() {
-  check(cudaGetLastError(), "a kernel launch");
-}
-
 __device__ inline int64_t grid_thread() {
-  return int64_t{blockIdx.x} * block_threads + threadIdx.x;
+  return blockIdx.x * block_threads + threadIdx.x;
 }
 __device__ inline int64_t grid_threads() {
-  return int64_t{gridDim.x} * block_threads;
+  return gridDim.x * block_threads;
 }
 
 __device__ inline void atomic_max(int32_t* target, int32_t value) {
@@ -52,13 +50,12 @@ __global__ void __launch_bounds__(block_threads) for_each_kernel(int64_t count, 
 template <class Body>
 void for_each(const Queue& queue, int64_t count, Body body) {
   if (count == 0) return;
-  for_each_kernel<<<blocks_for(count, block_threads), block_threads, 0, queue.stream>>>(count, body);
-  check_launch();
+  start_kernel(for_each_kernel<Body>, queue, blocks_for(count, block_threads), block_threads, 0, count, body);
 }
 
 template <class Value>
 __global__ void __launch_bounds__(block_threads) transform_kernel(float* y, int64_t count, Value value) {
-  const int64_t first = int64_t{blockIdx.x} * (block_threads * thread_elements) + threadIdx.x;
+  const int64_t first = blockIdx.x * block_elements + threadIdx.x;
   if (first + (thread_elements - 1) * block_threads >= count) {
 #pragma unroll 1
     for (int64_t i = first; i < count; i += block_threads) y[i] = value(i);
@@ -74,9 +71,8 @@ __global__ void __launch_bounds__(block_threads) transform_kernel(float* y, int6
 template <class Value>
 void transform(const Queue& queue, float* y, int64_t count, Value value) {
   if (count == 0) return;
-  const unsigned blocks = blocks_for(count, block_threads * thread_elements);
-  transform_kernel<<<blocks, block_threads, 0, queue.stream>>>(y, count, value);
-  check_launch();
+  start_kernel(transform_kernel<Value>, queue, blocks_for(count, block_elements), block_threads, 0, y, count,
+               value);
 }
 
 /// The terms of a second pass, which sums what the blocks of the first have left.
@@ -86,20 +82,28 @@ struct PartialSums {
   __device__ Sum operator()(int64_t i, int64_t /*column*/ = 0) const { return sums[i]; }
 };
 
+/// Gives each of `lanes` neighbouring threads, a power of two, the sum of their terms. The whole block calls
+/// it, with a Sum of shared memory for each thread, which is free again when it returns.
 template <class Sum>
-struct Plus {
-  __device__ Sum operator()(const Sum& left, const Sum& right) const { return left + right; }
-};
+__device__ Sum sum_of_lanes(Sum term, unsigned lanes) {
+  if (lanes == 1) return term;
+  Sum* own = shared_memory<Sum>() + threadIdx.x;
+  const unsigned lane = threadIdx.x & (lanes - 1);
+  *own = term;
+  __syncthreads();
+  for (unsigned half = lanes / 2; half > 0; half /= 2) {
+    if (lane < half) *own = *own + own[half];
+    __syncthreads();
+  }
+  const Sum sum = *(own - lane);
+  __syncthreads();
+  return sum;
+}
 
-/// One block finishes the sum. Several leave a partial sum each.
-template <class Sum, class Term, class Finish>
-__global__ void __launch_bounds__(block_threads)
-    reduce_kernel(int64_t count, Term term, Finish finish, Sum* partials) {
-  using BlockReduce = cub::BlockReduce<Sum, block_threads>;
-  __shared__ typename BlockReduce::TempStorage storage;
-  Sum sum{};
-  for (int64_t i = grid_thread(); i < count; i += grid_threads()) sum = sum + term(i);
-  sum = BlockReduce(storage).Reduce(sum, Plus<Sum>{});
+/// One block finishes the sum of its threads' terms. Several leave a partial sum each.
+template <class Sum, class Finish>
+__device__ void finish_block(Sum term, Finish finish, Sum* partials) {
+  const Sum sum = sum_of_lanes(term, block_threads);
   if (threadIdx.x != 0) return;
   if (gridDim.x == 1) {
     finish(sum);
@@ -109,33 +113,83 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 template <class Sum, class Term, class Finish>
-void reduce(const Queue& queue, int64_t count, Term term, Finish finish) {
+__global__ void __launch_bounds__(block_threads)
+    reduce_kernel(int64_t count, Term term, Finish finish, Sum* partials) {
+  Sum sum{};
+  for (int64_t i = grid_thread(); i < count; i += grid_threads()) sum = sum + term(i);
+  finish_block(sum, finish, partials);
+}
+
+template <class Sum>
+Sum* partial_sums(const Queue& queue) {
   static_assert(max_summing_blocks * sizeof(Sum) <= reduction_scratch_bytes);
-  auto* partials = reinterpret_cast<Sum*>(queue.scratch);
-  const unsigned blocks = summing_blocks(count, block_threads * thread_elements);
-  reduce_kernel<<<blocks, block_threads, 0, queue.stream>>>(count, term, finish, partials);
-  check_launch();
+  return reinterpret_cast<Sum*>(queue.scratch);
+}
+
+/// The second pass after finish_block().
+template <class Sum, class Finish>
+void finish_grid(const Queue& queue, unsigned blocks, Finish finish) {
   if (blocks == 1) return;
-  reduce_kernel<<<1, block_threads, 0, queue.stream>>>(blocks, PartialSums<Sum>{partials}, finish, partials);
-  check_launch();
+  Sum* partials = partial_sums<Sum>(queue);
+  start_kernel(reduce_kernel<Sum, PartialSums<Sum>, Finish>, queue, 1, block_threads,
+               block_threads * sizeof(Sum), int64_t{blocks}, PartialSums<Sum>{partials}, finish, partials);
+}
+
+template <class Sum, class Term, class Finish>
+void reduce(const Queue& queue, int64_t count, Term term, Finish finish) {
+  const unsigned blocks = summing_blocks(count, block_elements);
+  start_kernel(reduce_kernel<Sum, Term, Finish>, queue, blocks, block_threads, block_threads * sizeof(Sum),
+               count, term, finish, partial_sums<Sum>(queue));
+  finish_grid<Sum>(queue, blocks, finish);
+}
+
+/// `lanes` neighbouring threads share a row, so that their loads coalesce. Those past the last row have no
+/// columns, but still come to the barriers.
+template <class RowSum, class Sum, class Term, class Visit, class Finish>
+__global__ void __launch_bounds__(block_threads)
+    reduce_rows_kernel(int64_t rows, int32_t columns, unsigned lanes, Term term, Visit visit, Finish finish,
+                       Sum* partials) {
+  const unsigned lane = threadIdx.x & (lanes - 1);
+  const int64_t block_rows = unsigned{block_threads} / lanes;
+  Sum sum{};
+  for (int64_t first = blockIdx.x * block_rows; first < rows; first += gridDim.x * block_rows) {
+    const int64_t row = first + threadIdx.x / lanes;
+    const unsigned end = row < rows ? columns : 0;
+    RowSum row_sum{};
+    for (unsigned c = lane; c < end; c += lanes) row_sum = row_sum + term(row, static_cast<int32_t>(c));
+    row_sum = sum_of_lanes(row_sum, lanes);
+    for (unsigned c = lane; c < end; c += lanes) sum = sum + visit(row, static_cast<int32_t>(c), row_sum);
+  }
+  finish_block(sum, finish, partials);
+}
+
+// A row gets a thread for every few columns: one for 2 classes, a warp for 100, and a block for 1,000.
+template <class RowSum, class Sum, class Term, class Visit, class Finish>
+void reduce_rows(const Queue& queue, int64_t rows, int32_t columns, Term term, Visit visit, Finish finish) {
+  const unsigned lanes = std::bit_ceil(summing_blocks(columns, thread_elements, block_threads));
+  const unsigned blocks = summing_blocks(rows, block_threads / lanes);
+  start_kernel(reduce_rows_kernel<RowSum, Sum, Term, Visit, Finish>, queue, blocks, block_threads,
+               block_threads * std::max(sizeof(RowSum), sizeof(Sum)), rows, columns, lanes, term, visit,
+               finish, partial_sums<Sum>(queue));
+  finish_grid<Sum>(queue, blocks, finish);
 }
 
 /// One row of blocks finishes the sums. Several leave a row of partial sums each.
 template <class Sum, class Term, class Finish>
 __global__ void __launch_bounds__(tile_columns* tile_rows)
     reduce_columns_kernel(int64_t rows, int64_t columns, Term term, Finish finish, Sum* partials) {
-  __shared__ Sum tile[tile_rows][tile_columns];
-  const int64_t column = int64_t{blockIdx.x} * tile_columns + threadIdx.x;
+  Sum* tile_column = shared_memory<Sum>() + threadIdx.x;
+  const int64_t column = blockIdx.x * tile_columns + threadIdx.x;
   Sum sum{};
   if (column < columns) {
 #pragma unroll 4
     for (int64_t row = blockIdx.y * tile_rows + threadIdx.y; row < rows; row += gridDim.y * tile_rows)
       sum = sum + term(row * columns + column, column);
   }
-  tile[threadIdx.y][threadIdx.x] = sum;
+  tile_column[threadIdx.y * tile_columns] = sum;
   __syncthreads();
   if (threadIdx.y != 0 || column >= columns) return;
-  for (int row = 1; row < tile_rows; ++row) sum = sum + tile[row][threadIdx.x];
+  for (int row = 1; row < tile_rows; ++row) sum = sum + tile_column[row * tile_columns];
   if (gridDim.y == 1) {
     finish(column, sum);
   } else {
@@ -146,38 +200,36 @@ __global__ void __launch_bounds__(tile_columns* tile_rows)
 template <class Sum, class Term, class Finish>
 void reduce_columns(const Queue& queue, int64_t rows, int64_t columns, Term term, Finish finish) {
   static_assert(max_summing_blocks * tile_columns * sizeof(Sum) <= reduction_scratch_bytes);
-  auto* partials = reinterpret_cast<Sum*>(queue.scratch);
+  Sum* partials = partial_sums<Sum>(queue);
   const dim3 tile(tile_columns, tile_rows);
+  constexpr size_t tile_bytes = tile_columns * tile_rows * sizeof(Sum);
   const unsigned across = blocks_for(columns, tile_columns);
   const unsigned down = summing_blocks(rows, tile_rows * thread_elements, max_summing_blocks / across);
-  reduce_columns_kernel<<<dim3(across, down), tile, 0, queue.stream>>>(rows, columns, term, finish, partials);
-  check_launch();
+  start_kernel(reduce_columns_kernel<Sum, Term, Finish>, queue, dim3(across, down), tile, tile_bytes, rows,
+               columns, term, finish, partials);
   if (down == 1) return;
-  reduce_columns_kernel<<<across, tile, 0, queue.stream>>>(down, columns, PartialSums<Sum>{partials}, finish,
-                                                           partials);
-  check_launch();
+  start_kernel(reduce_columns_kernel<Sum, PartialSums<Sum>, Finish>, queue, across, tile, tile_bytes,
+               int64_t{down}, columns, PartialSums<Sum>{partials}, finish, partials);
 }
 
 /// Weights crowd into few bins, so each block counts in shared memory and adds to the result once.
 template <class BinOf>
 __global__ void __launch_bounds__(block_threads)
     count_bins_kernel(int64_t count, int32_t* counts, int32_t bins, BinOf bin_of) {
-  extern __shared__ int32_t block_counts[];
-  for (int32_t bin = threadIdx.x; bin < bins; bin += block_threads) block_counts[bin] = 0;
+  auto* block_counts = shared_memory<int32_t>();
+  for (int64_t bin = threadIdx.x; bin < bins; bin += block_threads) block_counts[bin] = 0;
   __syncthreads();
   for (int64_t i = grid_thread(); i < count; i += grid_threads()) atomicAdd(&block_counts[bin_of(i)], 1);
   __syncthreads();
-  for (int32_t bin = threadIdx.x; bin < bins; bin += block_threads) {
+  for (int64_t bin = threadIdx.x; bin < bins; bin += block_threads) {
     if (block_counts[bin] != 0) atomicAdd(&counts[bin], block_counts[bin]);
   }
 }
 
 template <class BinOf>
 void count_bins(const Queue& queue, int64_t count, int32_t* counts, int32_t bins, BinOf bin_of) {
-  const unsigned blocks = summing_blocks(count, block_threads * thread_elements);
-  count_bins_kernel<<<blocks, block_threads, bins * sizeof(int32_t), queue.stream>>>(count, counts, bins,
-                                                                                     bin_of);
-  check_launch();
+  start_kernel(count_bins_kernel<BinOf>, queue, summing_blocks(count, block_elements), block_threads,
+               bins * sizeof(int32_t), count, counts, bins, bin_of);
 }
 
 }  // namespace scalescope::engine::cuda

@@ -1,6 +1,6 @@
 #pragma once
 
-// The five shapes of kernel from which all our operations are made. Only their definitions know of threads
+// The six shapes of kernel from which all our operations are made. Only their definitions know of threads
 // and blocks, so the tests can put loops in their place and still run the operations as shipped.
 
 #include <cstdint>
@@ -25,6 +25,11 @@ void reduce(const Queue& queue, int64_t count, Term term, Finish finish);
 /// Calls finish(column, sum over the rows of term(row * columns + column, column)) for each column.
 template <class Sum, class Term, class Finish>
 void reduce_columns(const Queue& queue, int64_t rows, int64_t columns, Term term, Finish finish);
+
+/// For each row, sums term(row, column) over its columns, and then calls visit(row, column, that sum) once
+/// for each of them. Calls finish(sum of all that the visits return).
+template <class RowSum, class Sum, class Term, class Visit, class Finish>
+void reduce_rows(const Queue& queue, int64_t rows, int32_t columns, Term term, Visit visit, Finish finish);
 
 /// counts[b] += the number of i for which bin_of(i) is b.
 template <class BinOf>

@@ -24,48 +24,17 @@ void launch(const BatchNormSums& op, const MemoryView& memory, const Queue& queu
 }
 
 void launch(const SyncBatchNormForward& op, const MemoryView& memory, const Queue& queue) {
-  const auto channels = static_cast<Index>(op.scale.count);
-  const float* x = memory.floats(op.x);
-  const float* scale = memory.floats(op.scale);
-  const float* shift = memory.floats(op.shift);
-  const float* saved = memory.floats(op.saved);
   for_each(queue, op.scale.count, shared_moments(op, memory));
-  transform(queue, memory.floats(op.y), op.y.count, [=] __device__(int64_t i) {
-    const Index c = static_cast<Index>(i) % channels;
-    return (x[i] - saved[c]) * saved[channels + c] * scale[c] + shift[c];
-  });
+  write_normalized(op, memory, queue, normalized_of(op, memory));
 }
 
 void launch(const BatchNormGradientSums& op, const MemoryView& memory, const Queue& queue) {
-  const int64_t channels = op.dscale.count;
-  const float* x = memory.floats(op.x);
-  const float* dy = memory.floats(op.dy);
-  const float* saved = memory.floats(op.saved);
-  float* sums = memory.floats(op.sums);
-  float* dscale = memory.floats(op.dscale);
-  float* dshift = memory.floats(op.dshift);
-  reduce_columns<SumPair>(
-      queue, op.x.count / channels, channels,
-      [=] __device__(int64_t i, int64_t c) { return SumPair{dy[i] * (x[i] - saved[c]), dy[i]}; },
-      [=] __device__(int64_t c, SumPair pair) {
-        sums[c] = dscale[c] = pair.first * saved[channels + c];
-        sums[channels + c] = dshift[c] = pair.second;
-      });
+  sum_gated_gradients(op, memory, queue, memory.floats(op.sums));
 }
 
 void launch(const SyncBatchNormBackward& op, const MemoryView& memory, const Queue& queue) {
-  const auto channels = static_cast<Index>(op.scale.count);
-  const float share = 1 / static_cast<float>(op.rows);
-  const float* x = memory.floats(op.x);
-  const float* dy = memory.floats(op.dy);
   const float* sums = memory.floats(op.sums);
-  const float* scale = memory.floats(op.scale);
-  const float* saved = memory.floats(op.saved);
-  transform(queue, memory.floats(op.dx), op.dx.count, [=] __device__(int64_t i) {
-    const Index c = static_cast<Index>(i) % channels;
-    const float normalized = (x[i] - saved[c]) * saved[channels + c];
-    return scale[c] * saved[channels + c] * (dy[i] - share * (sums[channels + c] + normalized * sums[c]));
-  });
+  write_gated_dx(op, memory, queue, {sums, sums + op.scale.count, op.rows});
 }
 
 }  // namespace scalescope::engine::cuda

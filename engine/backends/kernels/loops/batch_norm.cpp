@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/backends/arithmetic.h"
 #include "engine/backends/kernels/loops/loops.h"
 
 namespace scalescope::engine::loops {
@@ -27,6 +28,23 @@ void update_running_moments(const BatchNormForward& op, const MemoryView& memory
   }
 }
 
+SCALESCOPE_VECTORIZED void apply_epilogue(const NormEpilogue& epilogue, const Span& y,
+                                          const MemoryView& memory) {
+  if (!epilogue.residual && !epilogue.relu) return;
+  const Epilogue finish = epilogue_of(epilogue, memory);
+  float* values = memory.floats(y);
+  for (int64_t i = 0, count = y.count; i < count; ++i) values[i] = finish(values[i], i);
+}
+
+Span gated_gradient(const BatchNormBackward& op) {
+  if (!op.gate.y) return op.dy;
+  return op.gate.dresidual ? op.gate.dresidual : op.dx;
+}
+
+void apply_gate(const BatchNormBackward& op, const MemoryView& memory) {
+  if (op.gate.y) run(ActivationBackward{Activation::relu, op.gate.y, op.dy, gated_gradient(op)}, memory);
+}
+
 void run(const BatchNormForward& op, const MemoryView& memory) {
   const int64_t channels = op.scale.count;
   const float* x = memory.floats(op.x);
@@ -43,6 +61,7 @@ void run(const BatchNormForward& op, const MemoryView& memory) {
     const float shift = memory.floats(op.shift)[c];
     for (int64_t i = c; i < op.x.count; i += channels) y[i] = (x[i] - means[c]) * gain + shift;
   }
+  apply_epilogue(op.epilogue, op.y, memory);
   if (op.saved) update_running_moments(op, memory);
 }
 
@@ -50,7 +69,8 @@ void run(const BatchNormBackward& op, const MemoryView& memory) {
   const int64_t channels = op.scale.count;
   const int64_t rows = op.x.count / channels;
   const float* x = memory.floats(op.x);
-  const float* dy = memory.floats(op.dy);
+  apply_gate(op, memory);
+  const float* dy = memory.floats(gated_gradient(op));
   const float* saved = memory.floats(op.saved);
   float* dx = memory.floats(op.dx);
   for (int64_t c = 0; c < channels; ++c) {

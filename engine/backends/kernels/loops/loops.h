@@ -59,6 +59,13 @@ double dot(const float* x, const float* y, int64_t count);
 /// Moves `running` towards `saved`, which on a core holds the batch's means and then its biased variances.
 void update_running_moments(const BatchNormForward& op, const MemoryView& memory);
 
+/// Applies what is fused behind a batch norm to its result `y`, in place.
+void apply_epilogue(const NormEpilogue& epilogue, const Span& y, const MemoryView& memory);
+/// The gradient of a batch norm's own result is dy itself, or with a gate, what apply_gate() has left in the
+/// residual's gradient or else in dx.
+Span gated_gradient(const BatchNormBackward& op);
+void apply_gate(const BatchNormBackward& op, const MemoryView& memory);
+
 /// Sets each row of y, which is [rows, bias.count], to the bias, or with no bias to zero.
 void start_from_bias(const Span& bias, const Span& y, const MemoryView& memory);
 /// dbias = the sum of dy's rows, if it is given.

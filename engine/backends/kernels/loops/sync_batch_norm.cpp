@@ -40,6 +40,14 @@ void map_channels(int64_t count, int64_t channels, float* y, Value value) {
   }
 }
 
+/// Calls loop(gradient), where gradient(index) is dy behind the gate. Each case gets a loop with no branch.
+template <class Loop>
+void through_gate(const ReluGate& gate, const float* dy, const MemoryView& memory, Loop loop) {
+  const float* y = memory.floats(gate.y);
+  if (y == nullptr) return loop([=](int64_t i) { return dy[i]; });
+  loop([=](int64_t i) { return activation_gradient(Activation::relu, y[i], dy[i]); });
+}
+
 }  // namespace
 
 SCALESCOPE_VECTORIZED void run(const BatchNormSums& op, const MemoryView& memory) {
@@ -62,6 +70,7 @@ SCALESCOPE_VECTORIZED void run(const SyncBatchNormForward& op, const MemoryView&
   map_channels(op.x.count, channels, memory.floats(op.y), [=](int64_t i, int64_t c) {
     return (x[i] - saved[c]) * saved[channels + c] * scale[c] + shift[c];
   });
+  apply_epilogue(op.epilogue, op.y, memory);
 }
 
 SCALESCOPE_VECTORIZED void run(const BatchNormGradientSums& op, const MemoryView& memory) {
@@ -70,9 +79,13 @@ SCALESCOPE_VECTORIZED void run(const BatchNormGradientSums& op, const MemoryView
   const float* dy = memory.floats(op.dy);
   const float* saved = memory.floats(op.saved);
   float* sums = memory.floats(op.sums);
-  sum_channels(op.x.count, channels, sums, [=](int64_t i, int64_t c) {
-    return std::pair{dy[i] * (x[i] - saved[c]) * saved[channels + c], dy[i]};
+  through_gate(op.gate, dy, memory, [&](auto gradient) {
+    sum_channels(op.x.count, channels, sums, [=](int64_t i, int64_t c) {
+      return std::pair{gradient(i) * (x[i] - saved[c]) * saved[channels + c], gradient(i)};
+    });
   });
+  if (op.gate.dresidual)
+    run(ActivationBackward{Activation::relu, op.gate.y, op.dy, op.gate.dresidual}, memory);
   std::copy_n(sums, channels, memory.floats(op.dscale));
   std::copy_n(sums + channels, channels, memory.floats(op.dshift));
 }
@@ -85,9 +98,12 @@ SCALESCOPE_VECTORIZED void run(const SyncBatchNormBackward& op, const MemoryView
   const float* sums = memory.floats(op.sums);
   const float* scale = memory.floats(op.scale);
   const float* saved = memory.floats(op.saved);
-  map_channels(op.x.count, channels, memory.floats(op.dx), [=](int64_t i, int64_t c) {
-    const float normalized = (x[i] - saved[c]) * saved[channels + c];
-    return scale[c] * saved[channels + c] * (dy[i] - share * (sums[channels + c] + normalized * sums[c]));
+  through_gate(op.gate, dy, memory, [&](auto gradient) {
+    map_channels(op.x.count, channels, memory.floats(op.dx), [=](int64_t i, int64_t c) {
+      const float normalized = (x[i] - saved[c]) * saved[channels + c];
+      return scale[c] * saved[channels + c] *
+             (gradient(i) - share * (sums[channels + c] + normalized * sums[c]));
+    });
   });
 }
 

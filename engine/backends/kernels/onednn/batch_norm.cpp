@@ -47,12 +47,12 @@ Kernel prepare(const BatchNormForward& op) {
                  norm.means(given),
                  norm.variances(given)},
                 {{DNNL_ARG_DST, op.y, norm.data}, norm.means(op.saved), norm.variances(op.saved)});
-  if (training) {
-    kernel.run = [op, normalize = std::move(kernel.run)](const MemoryView& memory, std::byte* scratch) {
-      normalize(memory, scratch);
-      loops::update_running_moments(op, memory);
-    };
-  }
+  // oneDNN's own ReLU needs a mask kept for the backward pass, and on a core it takes no residual.
+  kernel.run = [op, normalize = std::move(kernel.run)](const MemoryView& memory, std::byte* scratch) {
+    normalize(memory, scratch);
+    loops::apply_epilogue(op.epilogue, op.y, memory);
+    if (op.saved) loops::update_running_moments(op, memory);
+  };
   return kernel;
 }
 
@@ -61,15 +61,21 @@ Kernel prepare(const BatchNormBackward& op) {
   const dnnl::batch_normalization_backward::primitive_desc primitive(
       cpu_engine(), dnnl::prop_kind::backward, norm.data, norm.data, norm.data, op.epsilon, norm.affine,
       norm.forward(op.epsilon, true), attributes());
-  return kernel_of(primitive,
-                   {{DNNL_ARG_SRC, op.x, norm.data},
-                    {DNNL_ARG_DIFF_DST, op.dy, norm.data},
-                    {DNNL_ARG_SCALE, op.scale, norm.vector},
-                    norm.means(op.saved),
-                    norm.variances(op.saved)},
-                   {{DNNL_ARG_DIFF_SRC, op.dx, norm.data},
-                    {DNNL_ARG_DIFF_SCALE, op.dscale, norm.vector},
-                    {DNNL_ARG_DIFF_SHIFT, op.dshift, norm.vector}});
+  Kernel kernel = kernel_of(primitive,
+                            {{DNNL_ARG_SRC, op.x, norm.data},
+                             {DNNL_ARG_DIFF_DST, loops::gated_gradient(op), norm.data},
+                             {DNNL_ARG_SCALE, op.scale, norm.vector},
+                             norm.means(op.saved),
+                             norm.variances(op.saved)},
+                            {{DNNL_ARG_DIFF_SRC, op.dx, norm.data},
+                             {DNNL_ARG_DIFF_SCALE, op.dscale, norm.vector},
+                             {DNNL_ARG_DIFF_SHIFT, op.dshift, norm.vector}});
+  // Where the gated gradient is in dx, the primitive works in place.
+  kernel.run = [op, differentiate = std::move(kernel.run)](const MemoryView& memory, std::byte* scratch) {
+    loops::apply_gate(op, memory);
+    differentiate(memory, scratch);
+  };
+  return kernel;
 }
 
 }  // namespace scalescope::engine::onednn

@@ -8,7 +8,10 @@ namespace scalescope::engine::test {
 std::vector<BackendCase> all_backends() {
   int gpus = 0;
   cudaGetDeviceCount(&gpus);
-  return {{.name = "cuda", .make = [] { return cuda::load_backend({}); }, .collectives_block = gpus < 2}};
+  return {{.name = "cuda",
+           .make = [] { return cuda::load_backend({}); },
+           .collectives_block = gpus < 2,
+           .tolerance = 2e-4F}};
 }
 
 }  // namespace scalescope::engine::test

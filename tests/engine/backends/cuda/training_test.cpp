@@ -5,6 +5,7 @@
 
 #include "engine/backends/cuda/lane.h"
 #include "engine/planner/planner.h"
+#include "engine/training/trainer.h"
 #include "reports/explain.h"
 #include "scenarios/catalog.h"
 #include "scenarios/workload.h"
@@ -135,6 +136,21 @@ TEST(Cuda, AGraphTrainsAlikeWithOneLaunchForEachStepAndDevice) {
       EXPECT_EQ(explained(trained.trace).defects, DefectCounts{});
     }
   }
+}
+
+TEST(Cuda, AGraphReadsTheBatchThatWasUploadedAStepAhead) {
+  const Settings settings = job_with({});
+  const auto state_with = [&](int64_t upload_ahead_bytes, bool graph) {
+    Job job = scenarios::make_job(settings, 2);
+    job.upload_ahead_bytes = upload_ahead_bytes;
+    const PlannedJob planned = plan_job(job);
+    const auto data = scenarios::DataStore().get(settings, job, Split::train);
+    const auto backend = on_standin().make();
+    Trainer trainer(job, planned, *data, *backend, {.graph = graph});
+    trainer.run(5);
+    return trainer.state();
+  };
+  EXPECT_THAT(state_with(0, true), near(state_with(INT64_MAX, false), 1e-7F));
 }
 
 TEST(Cuda, AGraphIsRefusedWhereTheStepCannotBeCaptured) {
