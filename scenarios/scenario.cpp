@@ -65,7 +65,7 @@ class ScenarioReader {
       file_.fail(fmt::format("it is of a newer format; this release reads format {}", scenario_format));
     }
     file_.allow_only({"format", "name", "description", "devices", "options", "gpu_options", "extra_runs",
-                      "fixes", "reported", "hardware", "variants", "share_devices", "cpu_note"});
+                      "fixes", "reported", "hardware", "variants", "share_devices", "cpu_note", "sim_note"});
     Scenario scenario{file_.text("name", path_.stem().native()),
                       file_.text("description", ""),
                       {1, 2},
@@ -82,6 +82,7 @@ class ScenarioReader {
     }
     scenario.share_devices = file_.flag("share_devices", false);
     scenario.cpu_note = file_.text("cpu_note", "");
+    scenario.sim_note = file_.text("sim_note", "");
     for (const JsonObject& variant : entries("variants", {"name", "options", "hold", "batch_factor"})) {
       const std::string name = variant.text("name");
       if (name.empty() || std::ranges::count(scenario.variants, name, &Variant::name) > 0)

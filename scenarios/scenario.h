@@ -66,6 +66,7 @@ struct Scenario {
   std::vector<Variant> variants;
   bool share_devices = false;  // Its device counts hold even where the back end has fewer.
   std::string cpu_note;        // What CPU threads cannot show of it.
+  std::string sim_note;        // What its simulation rests on.
 };
 
 /// A shipped scenario by name, or a user's file. Throws InputError.

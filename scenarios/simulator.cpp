@@ -29,6 +29,10 @@ namespace {
 /// of the last, so their plan is checked, and its size estimated, on this many.
 constexpr int stand_in_devices = 8;
 
+/// Towers, host parameters and serial replicas are for one machine. Each of their devices waits through what
+/// the one thread does for all the others, so part of their cost grows with the square of the devices.
+constexpr int max_devices_on_a_thread = 1024;
+
 /// Simulated steps repeat exactly, so a trace longer than this only costs time.
 constexpr double commands_worth_simulating = 50'000;
 constexpr int64_t fewest_steps = 2;
@@ -61,6 +65,27 @@ void cut_steps(Point& point, double commands_per_step) {
   point.result.label.config.assign(settings.values().begin(), settings.values().end());
 }
 
+void require_few_on_a_thread(const engine::Job& job, const engine::Plan& stand_in) {
+  if (job.training_devices() <= max_devices_on_a_thread || stand_in.threads.size() > 1) return;
+  throw InputError(fmt::format(
+      "one thread would drive {} devices, and the limit is {}; use fewer, or aggregation=allreduce and "
+      "replicas=all with no table on the host",
+      format_count(job.devices), format_count(max_devices_on_a_thread)));
+}
+
+/// What a step adds to the ledgers of the devices that share a thread. Each of them, while it is idle, notes
+/// every host task and every call that blocks, however many devices those are for.
+double shared_thread_bytes(const engine::Plan& stand_in, int devices) {
+  constexpr double bytes_per_stop = 120;
+  if (stand_in.threads.size() > 1) return 0;
+  const auto stops =
+      std::ranges::count_if(stand_in.phases.front().threads.front(), [](const engine::Command& each) {
+        return std::holds_alternative<engine::HostTask>(each) ||
+               std::holds_alternative<engine::Synchronize>(each);
+      });
+  return static_cast<double>(stops) / stand_in.devices * devices * devices * bytes_per_stop;
+}
+
 void require_room_to_simulate(double bytes) {
   const auto available = static_cast<double>(engine::available_host_bytes());
   if (bytes <= available) return;
@@ -77,6 +102,27 @@ std::vector<engine::DeviceSpec> devices_of(const Hardware& hardware, int count) 
 bool is_override(const std::string& word) {
   std::error_code ignored;
   return word.find('=') != std::string::npos && !std::filesystem::exists(word, ignored);
+}
+
+bool has_tf32(const Hardware& hardware) {
+  return hardware.fp32_tflops > 0;
+}
+
+/// Replaces "auto" by what the machine usually runs, so that the report says what was simulated.
+void settle_precision(Point& point, const Hardware& hardware) {
+  const std::string asked = point.settings.text("precision");
+  if (asked == "tf32" && !has_tf32(hardware)) {
+    throw InputError(fmt::format(
+        "precision=tf32 needs a profile with fp32_tflops beside its rate in TF32, and {} has none",
+        quote(hardware.name)));
+  }
+  if (asked == "auto") point.set("precision", std::string(has_tf32(hardware) ? "tf32" : "fp32"));
+}
+
+engine::SimulatedMachine at_precision(engine::SimulatedMachine machine, const Settings& settings) {
+  if (settings.text("precision") == "fp32" && has_tf32(machine.hardware))
+    machine.hardware.matrix_tflops = machine.hardware.fp32_tflops;
+  return machine;
 }
 
 double rate_of(const engine::Plan& plan, double step_ns) {
@@ -108,7 +154,7 @@ Hardware choose_hardware(const std::vector<std::string>& words, const std::strin
 }
 
 Simulator::Simulator(const Scenario& scenario, const MachineRequest& request, const std::atomic<bool>* stop)
-    : anchor_(request.anchor), stop_(stop) {
+    : scenario_note_(scenario.sim_note), anchor_(request.anchor), stop_(stop) {
   if (anchor_ && std::clamp(*anchor_, 1e-6, 1e12) != *anchor_)  // NaN too.
     throw InputError(fmt::format("--anchor takes samples a second, from 1e-6 to 1e12, not {}", *anchor_));
   machine_.hardware = choose_hardware(request.hardware, scenario.hardware);
@@ -125,8 +171,11 @@ void Simulator::prepare(Point& point, bool keep_steps) {
   if (settings.flag("evaluate"))
     throw InputError(
         "the sim back end does no arithmetic, so there is nothing to evaluate; set evaluate=false");
+  settle_precision(point, machine_.hardware);
 
-  const engine::Plan stand_in = stand_in_plan(make_job(settings, devices));
+  const engine::Job job = make_job(settings, devices);
+  const engine::Plan stand_in = stand_in_plan(job);
+  require_few_on_a_thread(job, stand_in);
   if (const auto violation = engine::check_plan(stand_in))
     throw RunError("the plan is unsafe, which is a bug in scalescope: " + violation->message);
   if (settings.flag("graph")) engine::graph_range(stand_in, 0);  // For its refusal.
@@ -134,16 +183,21 @@ void Simulator::prepare(Point& point, bool keep_steps) {
   if (!keep_steps) cut_steps(point, copies * engine::commands_per_step(stand_in));
   const engine::SimulatedSteps steps = steps_of(settings);
   // The plan itself takes about as much as one more step.
-  require_room_to_simulate(copies * engine::trace_bytes(stand_in, steps.warmup + steps.measured + 1));
+  require_room_to_simulate(copies * engine::trace_bytes(stand_in, steps.warmup + steps.measured + 1) +
+                           shared_thread_bytes(stand_in, job.training_devices()) *
+                               static_cast<double>(steps.measured));
   require_fit(settings, devices, {.devices = devices_of(machine_.hardware, devices)});
 
   if (anchor_ && anchored_run_.empty()) {
     anchor_on(settings);
     anchored_run_ = fmt::format("{} at a batch of {}", printable(settings.text("model")), settings.batch());
   }
+  if (machine_.hardware.network_gbs == 0)
+    point.result.label.machine_devices = static_cast<int32_t>(machine_.hardware.devices_per_node);
   point.result.label.config.emplace_back("hardware", machine_.hardware.name);
   if (anchor_) point.result.label.config.emplace_back("anchor", *anchor_);
   point.result.label.notes.push_back(machine_note(devices));
+  if (!scenario_note_.empty()) point.result.label.notes.push_back(scenario_note_);
 }
 
 /// The step grows with the kernels' scale, nearly in a straight line, so a few secants find it.
@@ -152,7 +206,7 @@ void Simulator::anchor_on(const Settings& settings) {
   constexpr int most_rounds = 40;
   const engine::Plan plan = engine::plan_job(make_job(settings, 1)).plan;
   const double wanted_ns = static_cast<double>(plan.global_batch) / *anchor_ * 1e9;
-  engine::SimulatedMachine healthy = machine_;
+  engine::SimulatedMachine healthy = at_precision(machine_, settings);
   healthy.hardware.slow_device_factor = 1;
   const auto excess_ns = [&](double scale) {
     healthy.kernel_scale = machine_.kernel_scale = scale;
@@ -196,8 +250,8 @@ engine::SimulatedSteps Simulator::steps_of(const Settings& settings) const {
 }
 
 Trace Simulator::run(const Point& point) const {
-  return engine::simulate(engine::plan_job(make_job(point.settings, point.result.devices)).plan, machine_,
-                          steps_of(point.settings));
+  return engine::simulate(engine::plan_job(make_job(point.settings, point.result.devices)).plan,
+                          at_precision(machine_, point.settings), steps_of(point.settings));
 }
 
 std::optional<double> Simulator::samples_per_s(const Settings& settings, int devices,
@@ -205,7 +259,7 @@ std::optional<double> Simulator::samples_per_s(const Settings& settings, int dev
   const engine::Plan plan = engine::plan_job(make_job(settings, devices)).plan;
   if (engine::find_shortfall(plan, {.devices = devices_of(machine.hardware, devices)}, 0))
     return std::nullopt;
-  return rate_of(plan, engine::simulate_step_ns(plan, machine, steps_of(settings)));
+  return rate_of(plan, engine::simulate_step_ns(plan, at_precision(machine, settings), steps_of(settings)));
 }
 
 }  // namespace scalescope::scenarios

@@ -52,6 +52,7 @@ class Simulator {
 
   engine::SimulatedMachine machine_;
   std::vector<std::string> overrides_;
+  std::string scenario_note_;
   std::optional<double> anchor_;
   std::string anchored_run_;  // Empty until the anchor has been applied.
   const std::atomic<bool>* stop_;

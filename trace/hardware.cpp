@@ -53,6 +53,7 @@ constexpr auto figure_table = std::to_array<HardwareFigure>({
     {"multiprocessors", &Hardware::multiprocessors, a_count},
     {"memory_gb", &Hardware::memory_gb, an_amount},
     {"matrix_tflops", &Hardware::matrix_tflops, an_amount},
+    {"fp32_tflops", &Hardware::fp32_tflops, an_amount_or_zero},
     {"memory_gbs", &Hardware::memory_gbs, an_amount},
     {"shared_memory_gbs", &Hardware::shared_memory_gbs, an_amount_or_zero},
     {"shared_slowdown", &Hardware::shared_slowdown, {0, 100}},
@@ -132,7 +133,8 @@ Hardware read_hardware(const Json& document, const std::string& origin) {
   const JsonObject file(document, origin);
   if (file.number("format") != hardware_format)
     file.fail_field("format", fmt::format("{}, the only one that this version reads", hardware_format));
-  file.allow_only({"format", "name", "description", "device", "figures"});
+  // `doctor` keeps checksums of what it wrote under its own name, to tell hand edits by.
+  file.allow_only({"format", "name", "description", "device", "figures", "doctor"});
   Hardware hardware{file.text("name"), file.text("description", ""), file.text("device")};
 
   const Json& figures = file.object("figures");

@@ -94,12 +94,32 @@ TEST(Simulator, EveryShippedProfileIsValid) {
   for (const std::string& name : shipped_names("hardware")) EXPECT_EQ(load_hardware(name).name, name);
 }
 
+TEST(Simulator, ALightModelsUploadHidesBehindComputeUnlessItIsPageable) {
+  const auto run_with = [](const std::string& option) {
+    const Request request = asking({1}, {"model=alexnet", "batch_per_device=512", "steps=4", option});
+    return simulated("data-parallel", request, {{"a100-sxm-x8"}}).runs.at(0);
+  };
+  for (const char* option : {"graph=false", "graph=true", "read_loss_every=1", "loader_workers=4"})
+    EXPECT_EQ(top_cause(run_with(option)), "healthy") << option;
+  EXPECT_EQ(top_cause(run_with("pinned_input=false")), "slow-copies");
+}
+
+TEST(Simulator, AnUploadThatOutlastsTheStepIsStillFound) {
+  const Request request = asking({1}, {"model=alexnet", "batch_per_device=512", "steps=4"});
+  EXPECT_EQ(top_cause(simulated("data-parallel", request, {{"a100-sxm-x8", "pinned_gbs=2"}}).runs.at(0)),
+            "slow-copies");
+}
+
 TEST(Simulator, TheSameSweepGivesTheSameReportWhichReadsBack) {
   const std::string text = to_json_text(simulated("tower-alternation", asking({1, 3})));
   EXPECT_EQ(to_json_text(simulated("tower-alternation", asking({1, 3}))), text);
   const Json answer = parse_json(text, "report")["answer"];
   ASSERT_TRUE(answer.is_object());
   EXPECT_EQ(parse_json(to_json_text(reports::parse_report(text, "report")), "report")["answer"], answer);
+}
+
+TEST(Simulator, SaysWhatAScenariosPredictionRestsOn) {
+  EXPECT_THAT(to_summary_text(simulated("tower-alternation", asking({1, 3}))), HasSubstr("stand-in"));
 }
 
 TEST(Simulator, AnAnchorSetsOneDevicesRate) {
@@ -155,6 +175,26 @@ TEST(Simulator, ManyDevicesSpreadOverNodesAndRunFewerSteps) {
   EXPECT_LT(run.steps, 10);
   EXPECT_THAT(run.label.notes, testing::Contains(HasSubstr("on 32 such nodes")));
   EXPECT_EQ(simulated("data-parallel", asking({256}, {"steps=10"})).runs.at(0).steps, 10);
+}
+
+TEST(Simulator, RefusesMoreDevicesThanOneThreadMayDrive) {
+  for (const char* option : {"aggregation=tower", "aggregation=host", "replicas=serial"}) {
+    EXPECT_THAT(test::input_error_of(
+                    [&] { simulated("data-parallel", asking({100'000}, {option}), {{"h100-sxm-x8"}}); }),
+                HasSubstr("one thread would drive 100,000 devices, and the limit is 1,024"));
+  }
+}
+
+TEST(Simulator, RunsAtTheMachinesUsualPrecisionUnlessToldOtherwise) {
+  const auto rate_of = [](const std::string& machine, const std::string& precision) {
+    const Request request =
+        asking({1}, {"model=vgg16", "batch_per_device=16", "steps=2", "precision=" + precision});
+    return *simulated("data-parallel", request, {{machine}}).runs.at(0).samples_per_s;
+  };
+  EXPECT_EQ(rate_of("h100-sxm-x8", "auto"), rate_of("h100-sxm-x8", "tf32"));
+  EXPECT_GT(rate_of("h100-sxm-x8", "auto"), 2 * rate_of("h100-sxm-x8", "fp32"));
+  EXPECT_EQ(rate_of("v100-sxm-x8", "auto"), rate_of("v100-sxm-x8", "fp32"));
+  EXPECT_THAT(test::input_error_of([&] { rate_of("v100-sxm-x8", "tf32"); }), HasSubstr("fp32_tflops"));
 }
 
 }  // namespace
