@@ -1,5 +1,5 @@
 scalescope_library(import
-  SOURCES folder.cpp formats.cpp import.cpp ranks.cpp
+  SOURCES folder.cpp formats.cpp import.cpp ranks.cpp separate_jobs.cpp
           chrome/chrome.cpp recorded/process.cpp recorded/processes.cpp
           stream/bracket_scanner.cpp stream/input_stream.cpp stream/json_stream.cpp stream/json_text.cpp
           stream/utf16.cpp

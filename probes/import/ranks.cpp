@@ -117,20 +117,35 @@ void refuse_different_jobs(std::vector<Recording>& recordings) {
   }
 }
 
+void refuse_different_frameworks(std::vector<Recording>& recordings) {
+  Recording* known = nullptr;
+  for (Recording& recording : recordings) {
+    const std::string& framework = recording.records.info().framework;
+    if (framework.empty()) continue;
+    if (known != nullptr && known->records.info().framework != framework) {
+      throw InputError(fmt::format("{} is from {} and {} from {}; they are not one run",
+                                   quote(known->path.native()), quote(known->records.info().framework),
+                                   quote(recording.path.native()), quote(framework)));
+    }
+    known = &recording;
+  }
+}
+
 /// The files of `record` become one recording. Alone, each holds rank 0.
 void join_recorded_processes(std::vector<Recording>& recordings) {
   std::vector<Recording> others;
   std::vector<TraceBuilder> processes;
-  std::filesystem::path folder;
+  std::vector<std::filesystem::path> folders;
   for (Recording& recording : recordings) {
     if (recording.records.info().process == 0) {
       others.push_back(std::move(recording));
     } else {
-      folder = recording.path.parent_path();
+      folders.push_back(recording.path.parent_path());
       processes.push_back(std::move(recording.records));
     }
   }
-  if (!processes.empty()) others.push_back({.path = folder, .records = join_processes(std::move(processes))});
+  if (!processes.empty())
+    others.push_back({.path = folders.back(), .records = join_processes(std::move(processes), folders)});
   recordings = std::move(others);
 }
 
@@ -177,6 +192,7 @@ TraceBuilder join_ranks(std::vector<Recording> recordings) {
   place_processes(recordings);
   refuse_repeated_ranks(recordings);
   refuse_different_jobs(recordings);
+  refuse_different_frameworks(recordings);
   TraceBuilder run = std::move(recordings.front().records);
   for (size_t next = 1; next < recordings.size(); ++next) run.merge(std::move(recordings[next].records));
   note_missing_ranks(run);

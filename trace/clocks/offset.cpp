@@ -21,16 +21,25 @@ constexpr int64_t judging_pairs = 128;
 constexpr int64_t measuring_pairs = 4096;
 constexpr size_t judged_lags = 48;
 
-int64_t median_of(std::vector<int64_t>& values) {
+/// Quartz clocks differ by tens of parts in a million, and NTP slews one by up to 500.
+constexpr double max_drift = 1e-3;
+/// Less drift than this over a whole recording is within how far the ends of a collective differ anyway.
+constexpr int64_t min_drift_ns = 10'000;
+/// A few pairs lie on some line by chance.
+constexpr size_t min_pairs_for_drift = 5;
+
+template <class Value>
+Value median_of(std::vector<Value>& values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
 }
 
-int64_t median_offset(const Pairs& pairs) {
+int64_t median_offset(const Pairs& pairs, const Correction& line) {
   std::vector<int64_t> offsets;
   offsets.reserve(pairs.size());
-  for (const auto& [first, second] : pairs) offsets.push_back(first->end_ns - second->end_ns);
+  for (const auto& [first, second] : pairs)
+    offsets.push_back(first->end_ns - second->end_ns - line.drift_ns(second->end_ns));
   // Halfway between the middle two, so that it does not matter which rank is the first.
   const int64_t upper = median_of(offsets);
   if (offsets.size() % 2 == 1) return upper;
@@ -39,25 +48,59 @@ int64_t median_offset(const Pairs& pairs) {
 }
 
 /// How far apart two ends are once the second is moved. Three times may not fit in one integer.
-double gap_ns(const Meeting& first, const Meeting& second, int64_t offset_ns) {
-  int64_t gap = 0;
-  if (__builtin_sub_overflow(first.end_ns - second.end_ns, offset_ns, &gap)) return 1e19;
-  return std::abs(static_cast<double>(gap));
+double gap_ns(const Meeting& first, const Meeting& second, const Correction& line) {
+  const __int128_t moved_ns = __int128_t{second.end_ns} + line.ns + line.drift_ns(second.end_ns);
+  return std::abs(static_cast<double>(first.end_ns - moved_ns));
+}
+
+int64_t median_gap_ns(const Pairs& pairs, const Correction& line) {
+  std::vector<int64_t> gaps;
+  gaps.reserve(pairs.size());
+  for (const auto& [first, second] : pairs)
+    gaps.push_back(std::llround(std::min(gap_ns(*first, *second, line), 1e18)));
+  return median_of(gaps);
+}
+
+/// How fast the offset changes from one pair to a later one; 0 if that is more than clocks drift.
+double slope_between(const Pairs::value_type& early, const Pairs::value_type& late) {
+  const auto first_ns = static_cast<double>(late.first->end_ns - early.first->end_ns);
+  const auto second_ns = static_cast<double>(late.second->end_ns - early.second->end_ns);
+  return std::abs(first_ns - second_ns) < max_drift * std::abs(second_ns) ? first_ns / second_ns - 1 : 0;
+}
+
+int64_t drift_over(const Pairs& pairs, const Correction& line) {
+  return std::abs(line.drift_ns(pairs.back().second->end_ns) - line.drift_ns(pairs.front().second->end_ns));
+}
+
+/// The line through the differences of the ends. Its slope is the median over pairs that lie half the list
+/// apart, so that stray ends do not tilt it, and is kept only if the line fits far better for it.
+Correction fit_correction(const Pairs& pairs) {
+  const size_t half = pairs.size() / 2;
+  Correction level{.at_ns = pairs[half].second->end_ns};
+  level.ns = median_offset(pairs, level);
+  if (pairs.size() < min_pairs_for_drift) return level;
+  std::vector<double> slopes;
+  for (size_t index = 0; index + half < pairs.size(); ++index)
+    slopes.push_back(slope_between(pairs[index], pairs[index + half]));
+  Correction tilted{.at_ns = level.at_ns, .slope = median_of(slopes)};
+  if (drift_over(pairs, tilted) < min_drift_ns) return level;
+  tilted.ns = median_offset(pairs, tilted);
+  return 3 * static_cast<double>(median_gap_ns(pairs, tilted)) <
+                 2 * static_cast<double>(median_gap_ns(pairs, level))
+             ? tilted
+             : level;
 }
 
 std::optional<Offset> measure(const Pairs& pairs, int64_t tolerance_ns) {
-  const int64_t offset_ns = median_offset(pairs);
-  std::vector<int64_t> gaps;
-  gaps.reserve(pairs.size());
+  const Correction line = fit_correction(pairs);
   size_t together = 0;
   for (const auto& [first, second] : pairs) {
-    const double gap = std::min(gap_ns(*first, *second, offset_ns), 1e18);
     const int64_t transfer_ns = std::min(first->end_ns - first->start_ns, second->end_ns - second->start_ns);
-    gaps.push_back(std::llround(gap));
-    together += gaps.back() <= std::max(tolerance_ns, transfer_ns / 4) ? 1 : 0;
+    together +=
+        gap_ns(*first, *second, line) <= static_cast<double>(std::max(tolerance_ns, transfer_ns / 4)) ? 1 : 0;
   }
   if (2 * together < pairs.size()) return std::nullopt;
-  return Offset{offset_ns, median_of(gaps)};
+  return Offset{line, drift_over(pairs, line), median_gap_ns(pairs, line)};
 }
 
 Pairs pair_by_sequence(std::span<const Meeting> first, std::span<const Meeting> second) {
@@ -76,7 +119,7 @@ Pairs pair_by_sequence(std::span<const Meeting> first, std::span<const Meeting> 
 /// Lays the lists side by side, with second[i] beside first[i + lag].
 ///
 /// Steps repeat, so a lag that is wrong by a whole step also pairs like with like. But no two steps take
-/// exactly as long, and so only under the true lag do all ends differ by one and the same offset.
+/// exactly as long, and so only under the true lag do the differences of all ends lie on one line.
 class LagSearch {
  public:
   LagSearch(std::span<const Meeting> first, std::span<const Meeting> second, int64_t tolerance_ns)
@@ -131,29 +174,35 @@ class LagSearch {
 
   double screen(int64_t lag) {
     const Pairs& pairs = sample(lag, screening_pairs);
-    double product = 1;
-    for (size_t index = 1; index < pairs.size(); ++index) {
-      const auto& [first, second] = pairs[index - 1];
-      product *= 1 + gap_ns(*pairs[index].first, *pairs[index].second, first->end_ns - second->end_ns) /
-                         resolution_ns;
-    }
-    return product;
+    const auto misfit = [&](double slope) {
+      double product = 1;
+      for (size_t index = 1; index < pairs.size(); ++index) {
+        const auto& [first, second] = pairs[index - 1];
+        const Correction line{second->end_ns, first->end_ns - second->end_ns, slope};
+        product *= 1 + gap_ns(*pairs[index].first, *pairs[index].second, line) / resolution_ns;
+      }
+      return product;
+    };
+    if (pairs.size() < min_pairs_for_drift) return misfit(0);
+    return std::min(misfit(0), misfit(slope_between(pairs.front(), pairs.back())));
   }
 
   Fit judge(int64_t lag) {
     const Pairs& pairs = sample(lag, judging_pairs);
-    Fit fit{.lag = lag, .offset_ns = median_offset(pairs)};
+    const Correction line = fit_correction(pairs);
+    Fit fit{.lag = lag, .offset_ns = line.ns};
     double sum = 0, squares = 0, unlike = 0;
     size_t same_steps = 0;
     for (const auto& [first, second] : pairs) {
-      const double apart = std::log1p(gap_ns(*first, *second, fit.offset_ns) / resolution_ns);
+      const double apart = std::log1p(gap_ns(*first, *second, line) / resolution_ns);
       sum += apart;
       squares += apart * apart;
       unlike += unlikeness(*first, *second);
       same_steps += first->step != no_id && first->step == second->step ? 1 : 0;
     }
     const auto count = static_cast<double>(pairs.size());
-    const double free = std::max(count - 1, 1.0);  // One pair went into the offset.
+    const double free =
+        std::max(count - (line.slope == 0 ? 1 : 2), 1.0);  // The offset and the slope each take a pair.
     const double deviation = std::sqrt(std::max(squares / count - sum * sum / (count * count), 0.0));
     fit.misfit = sum / free + unlike / count;
     fit.doubt = 2 * std::clamp(deviation, 0.3, 1.1) / std::sqrt(free);

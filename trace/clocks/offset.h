@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "trace/clocks/correction.h"
 #include "trace/records.h"
 
 namespace scalescope::clocks {
@@ -21,13 +22,14 @@ struct Meeting {
 };
 
 struct Offset {
-  int64_t ns = 0;         // To be added to the second rank's times.
+  Correction correction;  // Of the second rank's times.
+  int64_t drift_ns = 0;   // How much it changes from the first shared collective to the last.
   int64_t spread_ns = 0;  // How far the typical pair of ends is then still apart.
 };
 
 /// The lists are in the order of issue, and either may begin later or end sooner. Ends that are further apart
-/// than `tolerance_ns`, and than a good part of the collective, do not count as together. Empty if no offset
-/// brings most of them together.
+/// than `tolerance_ns`, and than a good part of the collective, do not count as together. Empty if no
+/// correction brings most of them together.
 std::optional<Offset> find_offset(std::span<const Meeting> first, std::span<const Meeting> second,
                                   int64_t tolerance_ns);
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "probes/import/recorded/process.h"
+#include "probes/import/separate_jobs.h"
 
 namespace scalescope {
 namespace {
@@ -120,12 +121,13 @@ TraceInfo describe_run(const RecordedProcess& leader, const ProcessesByRank& ran
 
 }  // namespace
 
-TraceBuilder join_processes(std::vector<TraceBuilder> files) {
+TraceBuilder join_processes(std::vector<TraceBuilder> files, std::span<const std::filesystem::path> folders) {
   std::vector<RecordedProcess> processes;
   for (TraceBuilder& file : files) {
     if (file.ranks().empty()) file.add_rank({});
     processes.emplace_back(std::move(file).finish());
   }
+  refuse_separate_jobs(processes, folders);
   std::ranges::stable_sort(processes, std::greater(), standing_of);
   const bool stated = processes.front().trace().info().world_size > 1;
   const ProcessesByRank ranks = stated ? choose_stated_ranks(processes) : guess_ranks(processes);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <random>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 
 constexpr int64_t ms = 1000 * us;
 constexpr int64_t hour = 3'600'000 * ms;
@@ -86,6 +88,18 @@ Trace shifted(const Trace& trace, int32_t rank, int64_t by_ns) {
   });
 }
 
+Trace drifting(const Trace& trace, int32_t rank, double ppm) {
+  int64_t first_ns = INT64_MAX;
+  for (SliceId slice = 0; slice < trace.slice_count(); ++slice)
+    first_ns = std::min(first_ns, trace.start_ns(slice));
+  return edited(trace, [&](SliceId slice, SliceRecord& record) {
+    if (trace.track(slice).rank != rank) return true;
+    for (int64_t* time_ns : {&record.start_ns, &record.end_ns})
+      *time_ns += std::llround(static_cast<double>(*time_ns - first_ns) * ppm / 1e6);
+    return true;
+  });
+}
+
 Trace aligned(Trace trace) {
   align_clocks(trace);
   return trace;
@@ -135,6 +149,41 @@ TEST(Clocks, StepsThatRepeatExactlyAreNotMatchedOneOff) {
   late.step_names = true;
   expect_only_moved(aligned(shifted(late.record(), 1, 5 * ms)), 1, -5 * ms, 0);
   expect_only_moved(aligned(shifted(late.record(), 1, hour)), 1, -hour, 0);
+}
+
+TEST(Clocks, DriftIsFittedAndNoFindingChanges) {
+  // Over these 8 s, 100 ppm add up to more than a collective takes.
+  for (const SharedJob& job :
+       {SharedJob{.ranks = 3, .steps = 1500, .straggler = 2},
+        SharedJob{.ranks = 3, .steps = 1500, .straggler = 2, .numbered = true},
+        SharedJob{.ranks = 3, .steps = 1500, .straggler = 2, .late_rank = 1, .missed = 300}}) {
+    const Trace truth = job.record();
+    const reports::Run expected = explained(aligned(truth));
+    for (const auto& [rank, ppm] : {std::pair(0, 100.0), {1, -400.0}}) {
+      SCOPED_TRACE(fmt::format("rank {}, {} ppm", rank, ppm));
+      const Trace trace = aligned(shifted(drifting(truth, rank, ppm), rank, hour));
+      EXPECT_EQ(Graph(trace).unmatched_collectives(), job.missed * job.buckets);
+      const reports::Run run = explained(trace);
+      EXPECT_EQ(run.findings.at(0).cause, reports::Cause::straggler);
+      EXPECT_NEAR(run.findings.at(0).share, expected.findings.at(0).share, 0.001);
+      EXPECT_THAT(run.notes, Contains(HasSubstr(fmt::format("rank {} ran {} ppm {}", rank, std::abs(ppm),
+                                                            ppm > 0 ? "fast" : "slow"))));
+    }
+    EXPECT_THAT(expected.notes, Not(Contains(HasSubstr("drift"))));
+  }
+}
+
+TEST(Clocks, DriftOnOneOfFourRealRanksChangesNoFinding) {
+  if (!exists(real_traces())) GTEST_SKIP() << "no real traces at " << real_traces();
+  const Trace truth = import_trace(real_traces() / "jobs/torchrec-4gpu-sleep");
+  const reports::Finding expected = explained(truth).findings.at(0);
+  for (const int32_t rank : {0, 2}) {
+    const Trace trace = aligned(drifting(truth, rank, 300));
+    EXPECT_EQ(Graph(trace).unmatched_collectives(), Graph(truth).unmatched_collectives());
+    const reports::Finding found = explained(trace).findings.at(0);
+    EXPECT_EQ(found.culprits, expected.culprits);
+    EXPECT_NEAR(found.share, expected.share, 0.001);
+  }
 }
 
 TEST(Clocks, CollectivesOnTheHostServeWhereDevicesHaveNone) {
