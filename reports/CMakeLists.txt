@@ -1,15 +1,15 @@
 scalescope_library(reports
   SOURCES
-    digest.cpp explain.cpp headline.cpp phrases.cpp report.cpp scaling.cpp statistics.cpp verdict.cpp
-    vocabulary.cpp waterfall.cpp
+    damage.cpp digest.cpp explain.cpp headline.cpp phrases.cpp report.cpp scaling.cpp statistics.cpp verdict.cpp
+    scaling_text.cpp vocabulary.cpp waterfall.cpp
     curves.cpp training_text.cpp writers/html/quality_charts.cpp
     schedule.cpp training.cpp causes/duplicated_data.cpp causes/fewer_updates.cpp
     reader/read_training.cpp writers/training_json.cpp
     advice/advice.cpp advice/batch_texts.cpp advice/clues.cpp advice/collectives.cpp
-    advice/exchange_texts.cpp advice/host_texts.cpp advice/input_texts.cpp advice/memory.cpp
+    advice/doubt.cpp advice/exchange_texts.cpp advice/host_texts.cpp advice/input_texts.cpp advice/memory.cpp
     advice/placement_texts.cpp advice/terms.cpp advice/texts.cpp advice/withholding.cpp
     ledger/classify.cpp ledger/host_only.cpp ledger/ledger.cpp ledger/roster.cpp ledger/step_times.cpp
-    ledger/steps.cpp ledger/threads.cpp ledger/provenance.cpp
+    ledger/steps.cpp ledger/threads.cpp ledger/provenance.cpp ledger/work_by_end.cpp
     ledger/unmarked/beats.cpp ledger/unmarked/cycle.cpp ledger/unmarked/infer.cpp
     causes/allocation.cpp causes/charge.cpp causes/exposed_communication.cpp causes/host_parameters.cpp
     causes/host_sync.cpp causes/input_bound.cpp causes/launch_bound.cpp causes/rules.cpp

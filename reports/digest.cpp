@@ -9,6 +9,7 @@
 
 #include "reports/causes/rules.h"
 #include "reports/counters/counters.h"
+#include "reports/damage.h"
 #include "reports/ledger/host_only.h"
 #include "reports/ledger/ledger.h"
 #include "reports/ledger/provenance.h"
@@ -176,6 +177,13 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
     return digest;
   }
   run.sketch = sketch_typical_step(ledger);
+  if (is_damaged(run)) {
+    run.notes.emplace_back(
+        "Lost or misplaced work looks like an idle device, so the times shown cannot be trusted. Record the "
+        "job "
+        "again, or use its framework's own profiler.");
+    return digest;
+  }
   digest.exchange = measure_exchange(ledger);
   digest.occupancy = measure_occupancy(ledger);
   digest.clues = gather_clues(ledger);

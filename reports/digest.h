@@ -26,6 +26,8 @@ struct Exchange {
   double bytes = 0;            // 0 if the trace has no sizes.
   double bus_bytes_per_s = 0;  // 0 if sizes are unknown.
   bool includes_waiting = false;
+  double unsplit_ns = 0;       // Of the unclaimed transfer, the part that may be waiting for a late rank.
+  double seen_waiting_ns = 0;  // In such collectives, while a recorded rank had not joined yet.
   std::optional<Place> longest;
   std::optional<double> speedup_if_removed;
 };

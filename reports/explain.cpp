@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "reports/damage.h"
 #include "reports/scaling.h"
 #include "reports/statistics.h"
 #include "reports/verdict.h"
@@ -32,17 +33,20 @@ std::optional<RunDigest> summarize_point(const SweepPoint& point) {
   return digest;
 }
 
+bool is_comparable(const Run& run) {
+  return run.step_ns && !is_damaged(run);
+}
+
 Run explain_point(std::span<const SweepPoint> points, std::span<const std::optional<RunDigest>> digests,
                   size_t index) {
   const SweepPoint& point = points[index];
   const auto is_other_run = [&](std::optional<size_t> other) {
-    return other && *other != index && digests[*other] && digests[*other]->run.step_ns;
+    return other && *other != index && digests[*other] && is_comparable(digests[*other]->run);
   };
   RunDigest digest = *digests[index];
-  if (digest.run.step_ns && is_other_run(point.baseline)) {
-    digest.run.scaling = account_for_scaling(digest.run, digests[*point.baseline]->run, point.held);
-  }
-  if (is_other_run(point.unfixed)) {
+  if (is_comparable(digest.run) && is_other_run(point.baseline))
+    set_against_baseline(digest.run, digests[*point.baseline]->run, point.held);
+  if (is_comparable(digest.run) && is_other_run(point.unfixed)) {
     digest.run.measured_gain = measure_gain(point.repeats, points[*point.unfixed].repeats);
     if (digest.run.measured_gain) digest.run.measured_gain->against = points[*point.unfixed].label.name;
   }
@@ -106,7 +110,7 @@ Report explain(Recording recording, std::optional<Recording> baseline) {
   Report report = explain_sweep(points);
   report.lead = 0;
   Run& run = report.runs.front();
-  if (baseline && !run.scaling)
+  if (baseline && !(run.step_ns && report.runs.back().step_ns))
     run.notes.emplace_back("There is no scaling account: both runs need device work.");
   if (baseline && report.runs.back().source != run.source) {
     run.notes.emplace_back(

@@ -4,47 +4,21 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "reports/advice/advice.h"
+#include "reports/causes/rules.h"
 #include "reports/counters/counters.h"
+#include "reports/damage.h"
 #include "reports/phrases.h"
-#include "reports/writers/sections.h"
+#include "reports/scaling_text.h"
+#include "reports/writers/screen.h"
 #include "support/text.h"
 
 namespace scalescope::reports {
 namespace {
 
 constexpr size_t max_culprits_named = 2;
-
-/// What lost devices are doing, to follow their number.
-constexpr PerBucket<std::string_view> loss_phrases{
-    {"go to extra compute", "go to transfers", "wait for other devices", "go to copies", "are unused",
-     "wait for input", "wait for host work", "wait for launches", "idle for no recorded reason"}};
-
-std::string scaling_sentence(const Run& run) {
-  const Scaling& scaling = *run.scaling;
-  std::string text = fmt::format("{} deliver{} {:.2f}.", counted(run.devices, device_noun(run.source)),
-                                 run.devices == 1 ? "s" : "", scaling.speedup);
-  const double lost = run.devices - scaling.speedup;
-  if (lost < 0.005) return text;
-  const Bucket worst =
-      std::ranges::max(all_buckets, {}, [&](Bucket each) { return scaling.lost_devices[each]; });
-  std::string phrase(loss_phrases[worst]);
-  double part = scaling.lost_devices[worst];
-  const bool one_culprit = !run.findings.empty() && run.findings.front().culprits.size() == 1;
-  if (worst == Bucket::compute && run.copies > 1) phrase = "repeat another's samples";
-  if (worst == Bucket::peer_wait && one_culprit && run.step_ns && !run.ledger.empty()) {
-    // The culprit's own waiting is for the others.
-    const Finding& top = run.findings.front();
-    const double own = ns_per_step(run.ledger[top.culprits.front()])[worst] / run.step_ns->mean;
-    if (own < part / 2) {
-      part -= own;
-      phrase = "wait for " + culprit_names(run, top);
-    }
-  }
-  if (part > lost)
-    return text + fmt::format(" {:.2f} {}; savings elsewhere leave {:.2f} lost.", part, phrase, lost);
-  return text + fmt::format(" Of the {:.2f} lost, {:.2f} {}.", lost, part, phrase);
-}
 
 std::string host_sentence(const HostStep& step) {
   std::string text =
@@ -63,6 +37,10 @@ std::string host_sentence(const HostStep& step) {
 }
 
 std::string step_sentence(const Run& run) {
+  if (is_damaged(run) && run.findings.empty()) {
+    return "Inconclusive: the recording is damaged, so no cause, ceiling or speedup is given." +
+           (run.host_ns ? " " + host_sentence(*run.host_ns) : "");
+  }
   if (run.host_ns) return host_sentence(*run.host_ns);
   if (!run.step_ns) return "Inconclusive: there is no device time to account for.";
   const std::string step = format_duration(run.step_ns->mean);
@@ -77,17 +55,73 @@ std::string step_sentence(const Run& run) {
   if (top.lost_ns_per_step == 0)
     return fmt::format("A step takes {}, and the run shows {}.", step, name_of(top.cause));
   return fmt::format("A step takes {}, of which {} ({}) is lost to {}.", step,
-                     format_duration(top.share * run.step_ns->mean), percent(top.share), name_of(top.cause));
+                     format_duration(top.share * run.step_ns->mean), percent(top.share), cause_names(top));
 }
 
 /// A fault that the baseline shares cancels in the scaling account, which would then hide it.
 bool leads_with_scaling(const Run& run) {
   if (!run.scaling || run.devices <= run.scaling->baseline_devices || run.findings.empty()) return false;
-  if (run.findings.front().cause == Cause::fewer_updates) return false;
+  if (run.findings.front().cause == Cause::fewer_updates || !run.findings.front().alternatives.empty())
+    return false;
   return run.devices - run.scaling->speedup >= run.findings.front().share * run.devices / 2;
 }
 
+std::string machine_sentence(const Run& run) {
+  const int32_t most = run.label.machine_devices;
+  if (most == 0 || run.devices <= most) return "";
+  return fmt::format(
+      "This machine cannot run that: it holds {} and has no network. The simulation is as if it held {}.",
+      counted(most, device_noun(run.source)), format_count(run.devices));
+}
+
+/// What the ranks that were not recorded, or not matched, leave open.
+std::string doubt_sentence(const Run& run) {
+  const bool missing = run.step_ns && !run.ledger.empty() && std::cmp_greater(run.devices, run.ledger.size());
+  const std::string recorded =
+      fmt::format("Only {} of {} {} recorded", format_count(std::ssize(run.ledger)),
+                  counted(run.devices, device_noun(run.source)), run.ledger.size() == 1 ? "was" : "were");
+  const auto doubted =
+      std::ranges::find_if(run.findings, [](const Finding& each) { return !each.alternatives.empty(); });
+  if (doubted == run.findings.end()) {
+    if (!missing) return "";
+    return recorded + "; the others are taken to be alike, but may be waiting for what was recorded.";
+  }
+  const std::string reason = missing            ? recorded
+                             : lacks_ranks(run) ? "The other ranks were not recorded"
+                                                : "The collectives could not be matched across the ranks";
+  if (doubted == run.findings.begin()) return reason + ", so the trace cannot tell which.";
+  return fmt::format("{}, so the trace cannot tell whether another {} is lost to {}.", reason,
+                     percent(doubted->share), cause_names(*doubted));
+}
+
+std::string unexplained_sentence(const Run& run) {
+  if (run.findings.empty() ||
+      run.unexplained_share <= std::max(run.findings.front().share, min_finding_share))
+    return "";
+  return fmt::format("A larger share, {} of device time, has no known cause.",
+                     percent(run.unexplained_share));
+}
+
+std::string damaged_others_sentence(const Report& report, const Run& run) {
+  // Only the lead speaks for the whole report.
+  if (report.runs.empty() || &run != &report.runs[report.lead]) return "";
+  std::vector<const Run*> damaged;
+  for (const Run& other : report.runs) {
+    if (&other != &run && !other.counters && is_damaged(other)) damaged.push_back(&other);
+  }
+  if (damaged.empty()) return "";
+  return fmt::format("Nothing is compared with {}{}, whose recording is damaged. {}",
+                     fitted(damaged.front()->label.name, 50),
+                     damaged.size() > 1 ? fmt::format(" and {} more", damaged.size() - 1) : "",
+                     damage_sentence(*damaged.front()));
+}
+
 }  // namespace
+
+const Run* find_baseline(const Report& report, const Run& run) {
+  const Run* baseline = run.scaling || run.comparison ? find_run(report, baseline_name(run)) : nullptr;
+  return baseline != nullptr && baseline->step_ns ? baseline : nullptr;
+}
 
 const Run* best_fix_of(const Report& report, const Run& run) {
   const Run* best = nullptr;
@@ -99,17 +133,29 @@ const Run* best_fix_of(const Report& report, const Run& run) {
 }
 
 std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
-  if (run.counters) return {run.counters->headline, run.counters->caveat};
   std::vector<std::string> lines;
-  if (!leads_with_scaling(run)) lines.push_back(step_sentence(run));
-  if (run.scaling) lines.push_back(scaling_sentence(run));
-  if (const Run* best = best_fix_of(report, run)) {
-    const Gain& gain = *best->measured_gain;
-    lines.push_back(fmt::format("Best fix: {} {} {} this run's throughput{}.", best->label.fix->name,
-                                run.source == Source::sim ? "is simulated at" : "measured", gain_text(gain),
-                                gain.ci95.low > 1 ? "" : ", which is no clear gain"));
+  if (run.counters) {
+    lines = {run.counters->headline, run.counters->caveat};
+  } else if (!leads_with_scaling(run)) {
+    lines = {step_sentence(run)};
   }
+  lines.insert(lines.end(),
+               {baseline_sentence(run), machine_sentence(run), doubt_sentence(run), unexplained_sentence(run),
+                damage_sentence(run), damaged_others_sentence(report, run)});
+  if (const Run* best = best_fix_of(report, run)) lines.push_back(best_fix_sentence(*best));
+  lines.erase(std::remove(lines.begin() + 1, lines.end(), ""), lines.end());
   return lines;
+}
+
+std::string cause_names(const Finding& finding) {
+  std::string names(name_of(finding.cause));
+  for (const Cause other : finding.alternatives) names += fmt::format(" or {}", name_of(other));
+  return names;
+}
+
+std::string finding_title(const Run& run, const Finding& finding) {
+  return fmt::format("{}{} on {}", cause_names(finding), finding.alternatives.empty() ? "" : ", seen",
+                     culprit_names(run, finding));
 }
 
 std::string_view provenance(Source source) {
@@ -148,13 +194,6 @@ std::string culprit_names(const Run& run, const Finding& finding) {
     names.push_back(device_name(run.source, run.ledger.empty() ? bare : run.ledger[culprit]));
   }
   return join(names, ", ") + (count > names.size() ? fmt::format(" and {} more", count - names.size()) : "");
-}
-
-std::string baseline_phrase(const Scaling& scaling) {
-  constexpr std::array<std::string_view, 3> held{"the batch per device held", "the global batch held",
-                                                 "another batch"};
-  return fmt::format("against {}, with {}", fitted(scaling.baseline, 50),
-                     held[static_cast<size_t>(scaling.held)]);
 }
 
 }  // namespace scalescope::reports

@@ -150,8 +150,10 @@ void apply_baseline_schedule(StatedSchedule stated, Run& run, Run& baseline) {
     stated.epochs = own.epochs;
     stated.iterations = own.epochs > 0 ? 0 : own.iterations;
   }
-  if (const std::optional<double> ratio = batch_ratio(run, baseline); ratio && baseline.global_batch == 0)
+  if (const std::optional<double> ratio = batch_ratio(run, baseline); ratio && baseline.global_batch == 0) {
     baseline.global_batch = std::llround(distinct_batch(run) / *ratio);
+    baseline.batch_assumed = baseline.global_batch > 0;
+  }
   if (stated.steps_per_epoch == 0 && own.steps_per_epoch > 0) {
     // A count that merely spells out one pass does not carry over to another batch.
     if (epoch_is_one_pass(run) && baseline.global_batch != run.global_batch) {

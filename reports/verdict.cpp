@@ -8,6 +8,7 @@
 
 #include "reports/advice/advice.h"
 #include "reports/causes/rules.h"
+#include "reports/damage.h"
 #include "reports/phrases.h"
 
 namespace scalescope::reports {
@@ -23,6 +24,7 @@ std::string_view hint_for(Bucket bucket, const Run& run) {
   if (bucket == Bucket::launch)
     return " Launches stall, as at start-up, or wait for work that the trace lacks.";
   if (bucket != Bucket::peer_wait) return "";
+  if (std::cmp_greater(run.devices, run.ledger.size())) return " Record every rank to see which is late.";
   if (run.source == Source::cpu) return " Cores of uneven speed cause this; it is the machine's noise.";
   return run.steps < 3 ? " So few steps cannot tell a straggler from the profiler's start-up: record more."
                        : " No rank is late consistently.";
@@ -35,10 +37,11 @@ std::string_view slowdown_hint(const Run& run) {
   return run.source == Source::cpu ? " Cores share caches and memory bandwidth." : "";
 }
 
-std::optional<std::string> unexplained_loss(const RunDigest& digest) {
+std::optional<std::string> unexplained_loss(RunDigest& digest) {
   PerBucket<double> ns = digest.unclaimed_ns;
   ns[Bucket::compute] = 0;
   const double share = ns.sum() / digest.run.step_ns->mean;
+  digest.run.unexplained_share = share;
   if (share <= max_unexplained_share) return {};
   const Bucket largest = std::ranges::max(all_buckets, {}, [&](Bucket bucket) { return ns[bucket]; });
   return fmt::format("No rule explains {} of device time, chiefly {}.{}", percent(share), name_of(largest),
@@ -56,6 +59,8 @@ std::optional<std::string> scattered_loss(const Run& run) {
         "The devices are busy, but their kernels take longer per sample than the baseline's.{}",
         slowdown_hint(run));
   }
+  if (run.comparison && !run.comparison->throughput && run.devices > run.comparison->baseline_devices)
+    return "The devices are busy, but what they deliver depends on the two batches, which are unknown.";
   return {};
 }
 
@@ -79,6 +84,7 @@ Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings, const
   Run& run = digest.run;
   if (run.counters) return std::move(run);
   run.verdict = Verdict::inconclusive;
+  if (is_damaged(run)) return std::move(run);
   // Repeated samples take their compute first: a larger batch would only repeat more of them.
   std::optional<Finding> duplicated = find_duplicated_data(digest);
   if (run.step_ns && run.defects[static_cast<size_t>(Defect::work_not_traced)] == 0)

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <functional>
 
-#include "reports/headline.h"
+#include "reports/damage.h"
 #include "reports/palette.h"
 #include "reports/phrases.h"
+#include "reports/scaling_text.h"
 
 namespace scalescope::reports {
 namespace {
@@ -29,7 +30,7 @@ std::string_view Drop::label() const {
 }
 
 std::optional<Waterfall> waterfall_of(const Run& run) {
-  if (!run.step_ns) return std::nullopt;
+  if (!run.step_ns || is_damaged(run)) return std::nullopt;
   Waterfall waterfall{.devices = static_cast<double>(run.devices), .against_baseline = scaling_tells(run)};
   PerBucket<double> lost = mean_ns_per_step(run);
   const double step_ns = std::max(lost.sum(), 1.0);

@@ -25,7 +25,7 @@ struct Candidate {
   int devices() const { return point->result.devices; }
 };
 
-/// The lead's job on each device count, in ascending order.
+/// The lead's job on each device count that the machine can run, in ascending order.
 std::vector<Candidate> candidates_of(const reports::Report& report, std::span<const Point> points) {
   if (report.runs.empty()) return {};
   const auto lead = std::ranges::find(points, report.runs[report.lead].label.name,
@@ -33,6 +33,8 @@ std::vector<Candidate> candidates_of(const reports::Report& report, std::span<co
   std::vector<Candidate> candidates;
   for (const Point& point : points) {
     const reports::Run* run = reports::find_run(report, point.result.label.name);
+    const int32_t most = point.result.label.machine_devices;
+    if (most > 0 && point.result.devices > most) continue;
     if (point.result.baseline && point.result.baseline == lead->result.baseline && run != nullptr &&
         run->samples_per_s) {
       candidates.push_back({&point, *run->samples_per_s});

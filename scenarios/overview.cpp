@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "reports/headline.h"
+#include "reports/scaling_text.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
 
@@ -91,7 +93,7 @@ void Overview::add_rows(const Scenario& scenario, const reports::Report& report)
     const size_t first = rows_.size();
     for (const Run& fixed : report.runs) {
       if (!fixed.measured_gain || fixed.measured_gain->against != run->label.name) continue;
-      rows_.push_back({"", "", "", "", fixed.label.fix->name, reports::gain_text(*fixed.measured_gain)});
+      rows_.push_back({"", "", "", "", fixed.label.fix->name, reports::gain_text(fixed)});
       if (const std::string quality = change_of_quality(*run, fixed); !quality.empty())
         rows_.push_back({"", "", "", "", "", quality});
     }
@@ -101,7 +103,7 @@ void Overview::add_rows(const Scenario& scenario, const reports::Report& report)
     Row& row = rows_[first];
     row[0] = scenario.name + (variant.empty() ? "" : ", " + variant) + (caveat ? " *" : "");
     row[1] = std::to_string(run->devices);
-    row[2] = run->findings.empty() ? name_of(run->verdict) : name_of(run->findings.front().cause);
+    row[2] = run->findings.empty() ? std::string(name_of(run->verdict)) : cause_names(run->findings.front());
     row[3] = predicted_cell(*run);
     if (also_updates) rows_[first + 1][2] = "+ fewer-updates";
     if (caveat && remarks_.empty()) {
@@ -131,6 +133,7 @@ void Overview::merge(const std::string& scenario, reports::Report report) {
   for (Run& run : report.runs) {
     relabel(run.label);
     if (run.scaling) run.scaling->baseline.insert(0, prefix);
+    if (run.comparison) run.comparison->baseline.insert(0, prefix);
     if (run.measured_gain) run.measured_gain->against.insert(0, prefix);
     merged_.runs.push_back(std::move(run));
   }
@@ -166,6 +169,9 @@ std::string Overview::text() const {
       "Gains are ratios of throughput. The predicted one is the replay without the cause, a ceiling for any\n"
       "fix at the same batch (-: a replay cannot tell). The other is the rerun with the fix, {}.\n",
       source_phrase(merged_.runs.front().source));
+  if (std::ranges::any_of(merged_.runs,
+                          [](const Run& run) { return run.measured_gain && gain_is_from_one_run(run); }))
+    text += "One run of each cannot tell a small gain from noise: --repeat gives intervals.\n";
   for (const std::string& remark : remarks_) text += remark + '\n';
   const bool simulated = merged_.runs.front().source == Source::sim;
   return text + '\n' +

@@ -27,7 +27,8 @@ std::vector<Snippet> snippets_for(const Advice& advice, std::string_view framewo
 }
 
 std::string whole_advice(const Finding& finding, const Remedy& remedy) {
-  std::string text = finding.evidence.empty() ? "" : finding.evidence.front().text + ' ';
+  const bool cites = !finding.evidence.empty() && finding.alternatives.empty();
+  std::string text = cites ? finding.evidence.front().text + ' ' : "";
   text += change_text(finding);
   for (const Snippet& snippet : remedy.snippets)
     text += fmt::format("\nIn {}:\n{}", framework_title(snippet.framework), snippet.code);
@@ -42,6 +43,7 @@ void advise(RunDigest& digest, const Run* baseline) {
     const Case seen{digest, digest.run, digest.clues, finding, baseline};
     Advice advice = advisers[static_cast<size_t>(finding.cause)](seen);
     withhold_for_parallelism(seen, advice);
+    decide_first(seen, advice);
     finding.price = advice.price;
     finding.remedy =
         Remedy{advice.variant, advice.change, snippets_for(advice, digest.run.framework), advice.withheld};

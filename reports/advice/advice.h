@@ -12,6 +12,10 @@ namespace scalescope::reports {
 /// of the run's own framework, or of all where the trace does not tell which.
 void advise(RunDigest& digest, const Run* baseline = nullptr);
 
+/// For a run with a finding in doubt: whether that is because ranks were not recorded, and not because the
+/// collectives of the recorded ones could not be matched.
+bool lacks_ranks(const Run& run);
+
 /// "PyTorch", "TensorFlow/Keras" or "scalescope run".
 std::string_view framework_title(std::string_view framework);
 

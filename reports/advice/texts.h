@@ -69,4 +69,7 @@ Advice accumulation_code(const Case& seen, int64_t parts, int64_t growth = 1);
 /// Replaces what is only right for plain data parallelism, where the model is divided too.
 void withhold_for_parallelism(const Case& seen, Advice& advice);
 
+/// For a finding with an alternative: puts what would decide first, and its code in the place of the fix's.
+void decide_first(const Case& seen, Advice& advice);
+
 }  // namespace scalescope::reports

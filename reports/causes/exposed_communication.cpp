@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
 
 #include "reports/causes/rules.h"
@@ -41,15 +42,30 @@ Exchange measure_exchange(const Ledger& ledger) {
                               return is_collective(work) ? std::max<int64_t>(trace.detail(work).bytes, 0) : 0;
                             }),
       .bus_bytes_per_s = bus_bytes_per_s(ledger)};
+  std::unordered_map<const Collective*, int64_t> last_start_ns;
+  const auto joined_ns = [&](SliceId work) {
+    const Collective& collective = ledger.graph().collective_of(work);
+    const auto [known, added] = last_start_ns.try_emplace(&collective, INT64_MIN);
+    for (size_t member = 0; added && member < collective.members.size(); ++member)
+      known->second = std::max(known->second, trace.start_ns(collective.members[member]));
+    return known->second;
+  };
   Portion exposed;
+  Portion waits;
   for (size_t device = 0; device < ledger.devices().size(); ++device) {
     for (const Segment& segment : ledger.devices()[device].segments) {
       if (segment.bucket != Bucket::transfer) continue;
       exposed.add(ledger, device, segment, segment.duration_ns());
-      if (ledger.graph().collective_of(segment.work).last == no_id) exchange.includes_waiting = true;
+      if (!ledger.is_unsplit(segment)) continue;
+      exchange.includes_waiting = true;
+      const int64_t ns =
+          std::clamp(joined_ns(segment.work), segment.start_ns, segment.end_ns) - segment.start_ns;
+      if (ns > 0) waits.add(ledger, device, segment, ns);
     }
   }
   exchange.longest = exposed.longest;
+  if (trace.defects()[static_cast<size_t>(Defect::unaligned_clock)] == 0)
+    exchange.seen_waiting_ns = waits.sum_ns() / static_cast<double>(ledger.devices().size());
   return exchange;
 }
 
@@ -58,6 +74,7 @@ std::optional<Finding> find_exposed_communication(RunDigest& digest) {
   if (exposed_ns == 0) return {};
   const Exchange& exchange = digest.exchange;
   Finding finding = shared_finding(Cause::exposed_communication, digest.run, exposed_ns);
+  allow_for_late_rank(finding, digest.run, exchange.unsplit_ns);
   finding.speedup_if_removed = exchange.speedup_if_removed;
   finding.evidence.push_back(
       {fmt::format("Of {} a step{}, {} is not hidden behind compute{}.",
@@ -66,6 +83,10 @@ std::optional<Finding> find_exposed_communication(RunDigest& digest) {
                    format_duration(exposed_ns),
                    exchange.includes_waiting ? ", waiting for other ranks included" : ""),
        exchange.longest});
+  if (!finding.alternatives.empty() && exchange.seen_waiting_ns >= min_finding_share * exposed_ns) {
+    finding.evidence.push_back({fmt::format("The recorded ranks alone keep each other waiting for {} a step.",
+                                            format_duration(exchange.seen_waiting_ns))});
+  }
   finding.evidence.push_back(
       {exchange.bus_bytes_per_s > 0
            ? fmt::format("All-reduces reach a bus bandwidth of {}{}/s.",

@@ -14,6 +14,12 @@ constexpr std::array timeline_rules{
     find_host_sync,     find_small_collectives, find_slow_copies,     find_launch_bound,
 };
 
+/// If more than this share of a finding's cost may be waiting, a late rank could as well be its cause.
+constexpr double max_unsplit_share = 0.25;
+
+/// A collective that is over this soon takes its latency, and has no room for waiting.
+constexpr int64_t max_latency_ns = 50'000;
+
 /// Devices of missing ranks are taken to lose as much as the recorded ones.
 void set_cost(Finding& finding, const Run& run, double mean_ns_per_step) {
   finding.lost_ns_per_step = std::llround(mean_ns_per_step * run.devices);
@@ -42,7 +48,29 @@ PerBucket<double> mean_unclaimed_ns(const Ledger& ledger, const Unclaimed& uncla
   return mean_ns_per_step(rest);
 }
 
+/// Per step, on the average device.
+double unclaimed_unsplit_ns(const Ledger& ledger, const Unclaimed& unclaimed) {
+  if (ledger.graph().collectives().empty()) return 0;
+  double sum_ns = 0;
+  for (size_t device = 0; device < unclaimed.size(); ++device) {
+    const DeviceLedger& all = ledger.devices()[device];
+    int64_t ns = 0;
+    for (size_t index = 0; index < all.segments.size(); ++index) {
+      const Segment& segment = all.segments[index];
+      if (ledger.is_unsplit(segment) && ledger.trace().duration_ns(segment.work) > max_latency_ns)
+        ns += unclaimed[device][index];
+    }
+    sum_ns += static_cast<double>(ns) / static_cast<double>(all.totals.steps);
+  }
+  return sum_ns / static_cast<double>(unclaimed.size());
+}
+
 }  // namespace
+
+void allow_for_late_rank(Finding& finding, const Run& run, double unsplit_ns) {
+  if (unsplit_ns > max_unsplit_share * finding.share * run.step_ns->mean)
+    finding.alternatives.push_back(Cause::straggler);
+}
 
 Finding shared_finding(Cause cause, const Run& run, double ns_per_step) {
   Finding finding{.cause = cause, .culprits = std::vector<size_t>(run.ledger.size())};
@@ -53,12 +81,18 @@ Finding shared_finding(Cause cause, const Run& run, double ns_per_step) {
 
 void apply_timeline_rules(const Ledger& ledger, RunDigest& digest) {
   Unclaimed unclaimed = all_time_of(ledger);
+  double& unsplit_ns = digest.exchange.unsplit_ns;
+  unsplit_ns = unclaimed_unsplit_ns(ledger, unclaimed);
   for (const auto rule : timeline_rules) {
     Charge charge(ledger, unclaimed);
     Finding finding = rule(charge);
     const double ns_per_step = charge.mean_ns_per_step();
     if (ns_per_step == 0) continue;
     set_cost(finding, digest.run, ns_per_step);
+    if (unsplit_ns > 0) {
+      const double before_ns = std::exchange(unsplit_ns, unclaimed_unsplit_ns(ledger, unclaimed));
+      allow_for_late_rank(finding, digest.run, before_ns - unsplit_ns);
+    }
     digest.run.findings.push_back(std::move(finding));
   }
   digest.unclaimed_ns = mean_unclaimed_ns(ledger, unclaimed);

@@ -54,6 +54,10 @@ std::optional<double> update_ratio(const Run& run, const Run& baseline);
 /// A finding against all of a run's devices, which costs each of them this much.
 Finding shared_finding(Cause cause, const Run& run, double ns_per_step);
 
+/// Gives a finding `straggler` as an alternative if much of its cost, `unsplit_ns` of each device's step,
+/// lies in collectives where transferring cannot be told from waiting.
+void allow_for_late_rank(Finding& finding, const Run& run, double unsplit_ns);
+
 /// Applies the rules that read the timeline, in order; fills the digest's findings and unclaimed time.
 void apply_timeline_rules(const Ledger& ledger, RunDigest& digest);
 /// Applies the others. `siblings` are the same job at another batch or device count.

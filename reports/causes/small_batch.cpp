@@ -91,6 +91,7 @@ std::optional<Finding> from_fixed_cost(RunDigest& digest, const CostLine& line) 
   digest.unclaimed_ns[Bucket::transfer] = 0;
 
   Finding finding = shared_finding(Cause::small_batch, run, fixed_ns + exchange_ns);
+  allow_for_late_rank(finding, run, digest.exchange.unsplit_ns);
   finding.evidence.push_back(
       {fmt::format("Fitted over batch sizes, a step's kernels cost {} fixed and {} per sample.",
                    format_duration(line.fixed_ns), format_duration(line.sample_ns))});

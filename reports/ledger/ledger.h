@@ -75,6 +75,11 @@ class Ledger {
   size_t device_of(SliceId work) const { return device_of_track_[trace_.track_id(work)]; }
   /// The device that a peer_wait segment waits for, where the trace tells.
   std::optional<size_t> awaited_device(const Segment& segment) const;
+  /// Whether a segment is in a collective whose last rank is unknown, so that it may be waiting for that
+  /// rank.
+  bool is_unsplit(const Segment& segment) const {
+    return segment.bucket == Bucket::transfer && graph_.collective_of(segment.work).last == no_id;
+  }
   /// Whether this work starts within the steps of its device.
   bool in_steps(SliceId work) const;
   /// The input, summary or checkpoint phase that issued this work, or none.

@@ -38,7 +38,11 @@ void note_inference(const Ledger& ledger, Run& run) {
       : ledger.inference() == Inference::kernels
           ? "the kernels that repeat; a recording shorter than a step may show its layers instead"
           : "the operators that repeat";
-  run.notes.push_back(fmt::format("No steps are marked, so they were inferred from {}.", evidence));
+  run.notes.push_back(fmt::format("{} inferred from {}.",
+                                  count_of(run, Defect::steps_marked_in_part) > 0
+                                      ? "Here they were"
+                                      : "No steps are marked, so they were",
+                                  evidence));
 }
 
 }  // namespace
@@ -46,6 +50,11 @@ void note_inference(const Ledger& ledger, Run& run) {
 void note_provenance(const Ledger& ledger, Run& run) {
   run.notes.insert(run.notes.end(), ledger.trace().notes().begin(), ledger.trace().notes().end());
   note_clocks(ledger.trace(), run);
+  if (count_of(run, Defect::steps_marked_in_part) > 0) {
+    run.notes.emplace_back(
+        "The step marks covered only a small part of the work and were set aside: the steps come from NVTX "
+        "ranges, or from what repeats.");
+  }
   note_inference(ledger, run);
 }
 

@@ -6,6 +6,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "reports/ledger/work_by_end.h"
+
 namespace scalescope::reports {
 namespace {
 
@@ -166,29 +168,18 @@ class Threads::Reader {
     }
   }
 
-  SliceId awaited_by(SliceId call, Role role) const {
+  SliceId awaited_by(SliceId call, Role role) {
     if (const auto read = blocking_reads_.find(call); read != blocking_reads_.end()) return read->second;
     if (role != Role::blocking) return no_id;
     const SliceId recorded = graph_.last_dependency(call);
-    // Our own probes record every dependency; other profilers seldom do.
-    return recorded != no_id || trace_.info().source != Source::import ? recorded : last_to_end_during(call);
+    return recorded != no_id || trace_.info().records_all_waits() ? recorded : last_to_end_during(call);
   }
 
   /// Of the work of the call's rank that ended during the call, the last.
-  SliceId last_to_end_during(SliceId call) const {
-    const auto streams = streams_.find(trace_.track(call).rank);
-    if (streams == streams_.end()) return no_id;
-    SliceId last = no_id;
-    int64_t last_end_ns = trace_.start_ns(call);
-    for (const TrackId stream : streams->second) {
-      const Trace::SliceRange slices = trace_.slices_of(stream);
-      const auto after = std::ranges::partition_point(
-          slices, [&](SliceId work) { return trace_.end_ns(work) <= trace_.end_ns(call); });
-      if (after == slices.begin() || trace_.end_ns(*(after - 1)) <= last_end_ns) continue;
-      last = *(after - 1);
-      last_end_ns = trace_.end_ns(last);
-    }
-    return last;
+  SliceId last_to_end_during(SliceId call) {
+    const int32_t rank = trace_.track(call).rank;
+    const WorkByEnd& work = ends_.try_emplace(rank, trace_, streams_[rank]).first->second;
+    return work.last_to_end(trace_.start_ns(call), trace_.end_ns(call));
   }
 
   using RoleByKind = std::array<std::optional<Role>, static_cast<size_t>(SliceKind::warmup_step) + 1>;
@@ -199,6 +190,7 @@ class Threads::Reader {
   std::vector<bool> launches_;     // Whether a host slice, or one inside it, launches device work.
   std::vector<RoleByKind> roles_;  // By name.
   std::map<int32_t, std::vector<TrackId>> streams_;      // By rank.
+  std::map<int32_t, WorkByEnd> ends_;                    // By rank, once a call needs it.
   std::unordered_map<SliceId, SliceId> blocking_reads_;  // From a call to its copy.
 };
 

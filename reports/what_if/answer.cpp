@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "reports/causes/charge.h"
+#include "reports/damage.h"
+#include "reports/phrases.h"
 #include "reports/what_if/projection.h"
 #include "reports/what_if/question.h"
 #include "reports/what_if/removal.h"
@@ -84,6 +87,33 @@ Edit edit_for(const ReplayGraph& graph, const Run& run, const Question& question
   return edit;
 }
 
+/// Whether an edit rescales collectives whose time may be waiting, in a run where that is a finding's doubt.
+bool rescales_waiting(const Edit& edit, const Run& run) {
+  if (std::ranges::all_of(run.findings, [](const Finding& each) { return each.alternatives.empty(); }))
+    return false;
+  const Edit unedited(edit.graph());
+  return std::ranges::any_of(edit.graph().ledger().graph().collectives(), [&](const Collective& each) {
+    return each.last == no_id && edit.work_ns(each.members.front()) != unedited.work_ns(each.members.front());
+  });
+}
+
+/// Why no figure would be sound; empty if one is.
+std::string reason_to_withhold(const Edit& edit, const Run& run) {
+  if (is_damaged(run)) return "The recording is damaged, so nothing is replayed.";
+  if (!rescales_waiting(edit, run)) return "";
+  return "The collectives' time may be waiting for a late rank, which no faster transfer shortens. That "
+         "needs "
+         "all ranks, with their collectives matched.";
+}
+
+std::string reason_not_to_project(const Hardware& hardware, int32_t devices) {
+  if (hardware.network_gbs > 0 || devices <= hardware.devices_per_node) return "";
+  return fmt::format(
+      "The machine holds {} and has no network. For more, give --hardware network_gbs=GB_PER_S, or "
+      "devices_per_node=N for a larger machine.",
+      counted(std::llround(hardware.devices_per_node), "GPU"));
+}
+
 }  // namespace
 
 std::vector<Prediction> answer(const Ledger& ledger, const Run& run, std::span<const Question> questions,
@@ -92,7 +122,7 @@ std::vector<Prediction> answer(const Ledger& ledger, const Run& run, std::span<c
   const std::optional<double> before_ns = predict_step_ns(Edit(graph));
   std::vector<Prediction> predictions;
   const auto add = [&](Prediction prediction, const std::optional<StepRange>& after) {
-    if (before_ns && after) {
+    if (before_ns && after && prediction.withheld.empty()) {
       const double work_ns = *before_ns * prediction.devices / run.devices;
       prediction.step_ns = after->likely_ns;
       prediction.speedup = work_ns / after->likely_ns;
@@ -103,9 +133,10 @@ std::vector<Prediction> answer(const Ledger& ledger, const Run& run, std::span<c
   };
   for (const Question& question : questions) {
     const Edit edit = edit_for(graph, run, question);
+    const std::string withheld = reason_to_withhold(edit, run);
     if (question.devices.empty()) {
       const std::optional<double> ns = predict_step_ns(edit);
-      add({.question = question.text, .devices = run.devices},
+      add({.question = question.text, .devices = run.devices, .withheld = withheld},
           ns ? std::optional(StepRange{*ns, *ns, *ns}) : std::nullopt);
       continue;
     }
@@ -115,7 +146,8 @@ std::vector<Prediction> answer(const Ledger& ledger, const Run& run, std::span<c
       add({.question =
                fmt::format("devices={}{}{}", devices, question.text.empty() ? "" : "+", question.text),
            .devices = devices,
-           .hardware = target->hardware.name.empty() ? "the profile" : target->hardware.name},
+           .hardware = target->hardware.name.empty() ? "the profile" : target->hardware.name,
+           .withheld = withheld.empty() ? reason_not_to_project(target->hardware, devices) : withheld},
           projection.onto(devices));
     }
   }

@@ -2,7 +2,9 @@
 #include <optional>
 #include <utility>
 
+#include "reports/ledger/work_by_end.h"
 #include "reports/what_if/waits.h"
+#include "trace/active_streams.h"
 
 namespace scalescope::reports {
 namespace {
@@ -19,38 +21,40 @@ constexpr int64_t min_full_queue = 256;
 /// Finds the waits of one rank.
 class WaitFinder {
  public:
-  WaitFinder(const Ledger& ledger, std::span<const CallEffect> effects, std::vector<Wait>& waits)
+  WaitFinder(const Ledger& ledger, std::span<const CallEffect> effects, std::span<const TrackId> streams,
+             std::vector<Wait>& waits)
       : trace_(ledger.trace()),
         graph_(ledger.graph()),
         threads_(ledger.threads()),
         effects_(effects),
-        waits_(waits) {}
+        waits_(waits),
+        streams_(streams) {}
 
-  void find(std::span<const TrackId> threads, std::span<const TrackId> streams) {
-    streams_ = streams;
-    launched_.clear();
-    for (const TrackId stream : streams) {
+  void find(std::span<const TrackId> threads) {
+    for (const TrackId stream : streams_) {
       for (const SliceId work : trace_.slices_of(stream)) {
         if (trace_.launch(work) != no_id) launched_.emplace_back(trace_.launch(work), work);
         for (const Edge& edge : trace_.edges_into(work)) add_event_wait(edge.from, work);
       }
     }
     std::ranges::sort(launched_);
-    infers_order_ = imported() && std::ranges::all_of(launched_, [&](const auto& launch) {
+    infers_order_ = infers_waits() && std::ranges::all_of(launched_, [&](const auto& launch) {
                       return trace_.edges_into(launch.second).empty();
                     });
     for (const TrackId thread : threads) {
       read_calls(thread);
-      if (imported()) explain_silences(thread);
+      if (infers_waits()) explain_silences(thread);
     }
-    for (const TrackId stream : streams) {
+    block_on_earlier_work();
+    order_after_other_streams();
+    for (const TrackId stream : streams_) {
       for (const SliceId work : trace_.slices_of(stream)) explain_late_start(work);
     }
   }
 
  private:
-  /// Our own probes record every event and every blocking call; other profilers seldom do.
-  bool imported() const { return trace_.info().source == Source::import; }
+  bool infers_waits() const { return !trace_.info().records_all_waits(); }
+
   Point end_of(SliceId slice) const { return {trace_.track_id(slice), slice, trace_.end_ns(slice)}; }
   Point start_of(SliceId slice) const { return {trace_.track_id(slice), slice, trace_.start_ns(slice)}; }
 
@@ -78,16 +82,16 @@ class WaitFinder {
     return end == *trace_.slices_of(stream).begin() ? no_id : end - 1;
   }
 
-  /// Of the rank's work, the last to end in (after_ns, until_ns].
-  SliceId last_to_end(int64_t after_ns, int64_t until_ns) const {
-    SliceId last = no_id;
-    for (const TrackId stream : streams_) {
-      const SliceId work = before(stream, ended_by(stream, until_ns));
-      if (work == no_id || trace_.end_ns(work) <= after_ns || trace_.start_ns(work) >= until_ns) continue;
-      last = work;
-      after_ns = trace_.end_ns(work);
-    }
-    return last;
+  const WorkByEnd& ends() {
+    if (!ends_) ends_.emplace(trace_, streams_);
+    return *ends_;
+  }
+
+  /// Of the rank's work that started before `until_ns`, the last to end in (after_ns, until_ns].
+  SliceId last_to_end(int64_t after_ns, int64_t until_ns) {
+    const SliceId work = ends().last_to_end(after_ns, until_ns);
+    return work == no_id || trace_.start_ns(work) < until_ns ? work
+                                                             : ends().last_to_end(after_ns, until_ns - 1);
   }
 
   void read_calls(TrackId thread) {
@@ -102,7 +106,7 @@ class WaitFinder {
       if (work == no_id || !infers_order_) continue;
       // Frameworks make a collective wait for the stream that filled its buffer.
       if (trace_.kind(work) == SliceKind::collective) stream_wait_ns = trace_.start_ns(call);
-      if (stream_wait_ns) order_after_other_streams(work, *std::exchange(stream_wait_ns, {}));
+      if (stream_wait_ns) ordered_.emplace_back(work, *std::exchange(stream_wait_ns, {}));
     }
   }
 
@@ -118,8 +122,8 @@ class WaitFinder {
     }
     if (!recorded.empty()) return;
     if (effect == CallEffect::blocks) {
-      if (imported()) block_on_earlier_work(call);
-    } else if (imported() && work != no_id && copies_during(call, work)) {
+      if (infers_waits()) blocking_.push_back(call);
+    } else if (infers_waits() && work != no_id && copies_during(call, work)) {
       block(WaitKind::blocking, end_of(work), call);
     } else if (trace_.duration_ns(call) > max_queueing_call_ns && queue_is_full(call)) {
       const SliceId freed = last_to_end(trace_.start_ns(call), trace_.end_ns(call));
@@ -134,16 +138,19 @@ class WaitFinder {
     return detail.copy == CopyKind::device_to_host && trace_.end_ns(work) <= trace_.end_ns(call);
   }
 
-  bool queue_is_full(SliceId call) const {
+  bool queue_is_full(SliceId call) {
     // On `cpu` any kernel may take the caller's core.
     return trace_.info().source == Source::cpu || queued_at(trace_.start_ns(call)) >= min_full_queue;
   }
 
-  int64_t queued_at(int64_t time_ns) const {
-    int64_t queued = 0;
-    for (const TrackId stream : streams_)
-      queued += int64_t{issued_before(stream, time_ns)} - ended_by(stream, time_ns);
-    return queued;
+  int64_t queued_at(int64_t time_ns) {
+    if (issues_ns_.empty()) {
+      for (const TrackId stream : streams_) {
+        for (const SliceId work : trace_.slices_of(stream)) issues_ns_.push_back(graph_.issued_ns(work));
+      }
+      std::ranges::sort(issues_ns_);
+    }
+    return std::ranges::lower_bound(issues_ns_, time_ns) - issues_ns_.begin() - ends().ended_by(time_ns);
   }
 
   /// A long silence that ends just as the device's queue runs empty is a blocking call that was not recorded.
@@ -157,23 +164,35 @@ class WaitFinder {
     }
   }
 
-  /// Which stream the call named is unknown, so it waits for all earlier work that it can have waited for.
-  void block_on_earlier_work(SliceId call) {
-    for (const TrackId stream : streams_) {
-      const SliceId work = before(stream, std::min(issued_before(stream, trace_.start_ns(call)),
-                                                   ended_by(stream, trace_.end_ns(call))));
-      if (work != no_id) block(WaitKind::blocking, end_of(work), call);
+  ActiveStreams streams_by_end() const {
+    return {trace_, streams_, [this](SliceId work) { return trace_.end_ns(work); }};
+  }
+
+  /// Which stream a call named is unknown, so it waits for all earlier work that it can have waited for.
+  void block_on_earlier_work() {
+    std::ranges::stable_sort(blocking_, {}, [&](SliceId call) { return trace_.end_ns(call); });
+    ActiveStreams active = streams_by_end();
+    for (const SliceId call : blocking_) {
+      for (const TrackId stream : active.advance_to(trace_.end_ns(call))) {
+        const SliceId work = before(stream, std::min(issued_before(stream, trace_.start_ns(call)),
+                                                     ended_by(stream, trace_.end_ns(call))));
+        if (work != no_id) block(WaitKind::blocking, end_of(work), call);
+      }
     }
   }
 
   /// Such a wait may have cost nothing in the recording, and still bind once the host is faster.
-  void order_after_other_streams(SliceId work, int64_t asked_ns) {
-    for (const TrackId stream : streams_) {
-      if (stream == trace_.track_id(work) || trace_.tracks()[stream].device != trace_.track(work).device)
-        continue;
-      const SliceId other =
-          before(stream, std::min(issued_before(stream, asked_ns), ended_by(stream, trace_.start_ns(work))));
-      if (other != no_id && trace_.start_ns(other) < trace_.start_ns(work)) add_event_wait(other, work);
+  void order_after_other_streams() {
+    std::ranges::stable_sort(ordered_, {}, [&](const auto& each) { return trace_.start_ns(each.first); });
+    ActiveStreams active = streams_by_end();
+    for (const auto& [work, asked_ns] : ordered_) {
+      active.advance_to(trace_.start_ns(work));
+      for (const TrackId stream : active.recent(trace_.track(work).device)) {
+        if (stream == trace_.track_id(work)) continue;
+        const SliceId other = before(
+            stream, std::min(issued_before(stream, asked_ns), ended_by(stream, trace_.start_ns(work))));
+        if (other != no_id && trace_.start_ns(other) < trace_.start_ns(work)) add_event_wait(other, work);
+      }
     }
   }
 
@@ -186,7 +205,7 @@ class WaitFinder {
     const int64_t start_ns = trace_.start_ns(work);
     if (ready_ns >= start_ns - max_start_latency_ns) return;
     if (trace_.info().source == Source::cpu && ready_ns < start_ns - max_pause_ns) wait_for_core(work);
-    if (!imported()) return;
+    if (!infers_waits()) return;
     const SliceId other = last_to_end(std::max(ready_ns, start_ns - max_pause_ns), start_ns);
     if (other != no_id) add_event_wait(other, work);
   }
@@ -213,6 +232,11 @@ class WaitFinder {
   std::span<const TrackId> streams_;
   std::vector<std::pair<SliceId, SliceId>> launched_;  // Each call with its work, sorted.
   bool infers_order_ = false;
+  std::vector<SliceId> blocking_;  // Calls that block on work that the trace does not name.
+  std::vector<std::pair<SliceId, int64_t>>
+      ordered_;                     // Work that waits for unnamed streams, and when that was asked.
+  std::optional<WorkByEnd> ends_;   // This and the next are made when they are first needed.
+  std::vector<int64_t> issues_ns_;  // Of all work, sorted.
 };
 
 }  // namespace
@@ -232,8 +256,8 @@ std::vector<Wait> find_device_waits(const Ledger& ledger) {
     (trace.tracks()[id].kind == TrackKind::stream ? rank.streams : rank.threads).push_back(id);
   }
   std::vector<Wait> waits;
-  WaitFinder finder(ledger, effects, waits);
-  for (const auto& [rank, tracks] : ranks) finder.find(tracks.threads, tracks.streams);
+  for (const auto& [rank, tracks] : ranks)
+    WaitFinder(ledger, effects, tracks.streams, waits).find(tracks.threads);
   return waits;
 }
 

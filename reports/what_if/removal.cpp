@@ -95,6 +95,12 @@ double recorded_step_ns(const Ledger& ledger) {
   return mean(steps_ns);
 }
 
+/// Taking a cost out slows nothing. A replay that says so has moved the bounds of the steps, and cannot tell.
+std::optional<double> as_ceiling(double speedup) {
+  constexpr double rounding = 0.001;
+  return speedup < 1 - rounding ? std::nullopt : std::optional(std::max(speedup, 1.0));
+}
+
 }  // namespace
 
 bool remove_cause(Edit& edit, Cause cause, std::span<const size_t> culprits) {
@@ -133,9 +139,13 @@ void replay_findings(const Ledger& ledger, RunDigest& digest) {
   // The exchange becomes a finding only later, when the run's siblings are known.
   Finding exchange =
       shared_finding(Cause::exposed_communication, digest.run, digest.unclaimed_ns[Bucket::transfer]);
+  allow_for_late_rank(exchange, digest.run, digest.exchange.unsplit_ns);
   std::vector<Finding*> raised{&exchange};
   for (Finding& finding : digest.run.findings) raised.push_back(&finding);
-  std::erase_if(raised, [](const Finding* finding) { return finding->share < min_finding_share; });
+  // Taking out what may be a wait for a late rank would promise a gain that no faster transfer gives.
+  std::erase_if(raised, [](const Finding* finding) {
+    return finding->share < min_finding_share || !finding->alternatives.empty();
+  });
   if (raised.empty()) return;
 
   const ReplayGraph graph(ledger);
@@ -146,7 +156,7 @@ void replay_findings(const Ledger& ledger, RunDigest& digest) {
   if (!before_ns) return;
   const auto speedup = [&](const Edit& edit) -> std::optional<double> {
     const std::optional<double> after_ns = predict_step_ns(edit);
-    return after_ns ? std::optional(*before_ns / *after_ns) : std::nullopt;
+    return after_ns ? as_ceiling(*before_ns / *after_ns) : std::nullopt;
   };
   std::vector<const Finding*> removed;
   for (Finding* finding : raised) {
@@ -158,8 +168,12 @@ void replay_findings(const Ledger& ledger, RunDigest& digest) {
   }
   digest.exchange.speedup_if_removed = exchange.speedup_if_removed;
   if (removed.empty()) return;
-  digest.run.speedup_if_all_removed =
-      removed.size() == 1 ? removed.front()->speedup_if_removed : speedup(all);
+  std::optional<double>& together = digest.run.speedup_if_all_removed;
+  together = removed.size() == 1 ? removed.front()->speedup_if_removed : speedup(all);
+  // Whoever may remove all causes may also remove just one.
+  for (const Finding* finding : removed) {
+    if (together) together = std::max(together, finding->speedup_if_removed);
+  }
 }
 
 }  // namespace scalescope::reports

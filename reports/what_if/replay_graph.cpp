@@ -18,7 +18,11 @@ class ReplayGraph::Builder {
     add_thread_waits(ledger_, graph.steps_, waits_);
     std::ranges::stable_sort(waits_, {}, [](const Wait& wait) { return wait.to.slice; });
     for (TrackId track = 0; track < trace_.tracks().size(); ++track) {
-      if (is_stream(track)) streams_.push_back(track);
+      if (!is_stream(track)) continue;
+      streams_.push_back(track);
+      const auto kind_of = [&](SliceId work) { return trace_.kind(work); };
+      if (std::ranges::count(trace_.slices_of(track), SliceKind::collective, kind_of) > 0)
+        collective_streams_.push_back(track);
     }
   }
 
@@ -170,7 +174,7 @@ class ReplayGraph::Builder {
   SliceId collective_beside(SliceId work, int64_t time_ns) const {
     const Track& own = trace_.track(work);
     const auto rank_of = [&](TrackId stream) { return trace_.tracks()[stream].rank; };
-    for (const TrackId stream : std::ranges::equal_range(streams_, own.rank, {}, rank_of)) {
+    for (const TrackId stream : std::ranges::equal_range(collective_streams_, own.rank, {}, rank_of)) {
       if (trace_.tracks()[stream].device != own.device) continue;
       const Trace::SliceRange slices = trace_.slices_of(stream);
       const auto next =
@@ -254,6 +258,7 @@ class ReplayGraph::Builder {
   std::vector<Wait> waits_;   // By the slice that waits.
   std::vector<bool> blocks_;  // Whether a slice is among those.
   std::vector<TrackId> streams_;
+  std::vector<TrackId> collective_streams_;
 };
 
 ReplayGraph::ReplayGraph(const Ledger& ledger)

@@ -1,6 +1,7 @@
 // A replay in the trace's own terms: slices, and their new times.
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -129,6 +130,16 @@ Trace Replay::timeline() const {
     if (from == no_id || ids[link.waiter] == no_id) continue;
     builder.add_edge(
         {from, ids[link.waiter], link.kind == WaitKind::event ? EdgeKind::wait : EdgeKind::sync});
+  }
+  std::set<SliceId> still_waiting;
+  for (size_t index = 0; index < graph().links().size(); ++index) {
+    const Link& link = graph().links()[index];
+    const bool on_thread = link.kind == WaitKind::loader || link.kind == WaitKind::thread;
+    if (on_thread && !edit_->dropped(index)) still_waiting.insert(link.waiter);
+  }
+  for (const Edge& edge : trace.edges()) {
+    if (edge.kind == EdgeKind::signal && still_waiting.contains(edge.to) && ids[edge.from] != no_id)
+      builder.add_edge({ids[edge.from], ids[edge.to], edge.kind});
   }
   return std::move(builder).finish();
 }

@@ -65,9 +65,10 @@ std::vector<std::string> fixed_csv_columns() {
       "baseline,speedup,measured_gain,verdict,top_cause,top_cause_share,speedup_if_removed",
       ',');
   for (const Bucket bucket : all_buckets) columns.push_back(fmt::format("{}_ms", name_of(bucket)));
-  for (const char* column : {"error", "peak_memory_bytes", "parallelism", "epochs", "updates_per_epoch",
-                             "total_updates", "schedule_s", "metric", "final", "final_lowest",
-                             "final_highest", "target", "updates_to_target", "seconds_to_target"})
+  for (const char* column :
+       {"error", "peak_memory_bytes", "parallelism", "epochs", "updates_per_epoch", "total_updates",
+        "schedule_s", "metric", "final", "final_lowest", "final_highest", "target", "updates_to_target",
+        "seconds_to_target", "top_cause_alternatives"})
     columns.emplace_back(column);
   return columns;
 }
@@ -149,6 +150,10 @@ void add_csv_run(CsvTable& table, const Run& run) {
   if (run.findings.empty()) return;
   const Finding& top = run.findings.front();
   table.text("top_cause", name_of(top.cause));
+  std::vector<std::string> others;
+  others.reserve(top.alternatives.size());
+  for (const Cause other : top.alternatives) others.emplace_back(name_of(other));
+  table.text("top_cause_alternatives", join(others, " "));
   table.number("top_cause_share", top.share);
   if (top.speedup_if_removed) table.number("speedup_if_removed", *top.speedup_if_removed);
 }

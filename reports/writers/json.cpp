@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/counters/counters.h"
+#include "reports/headline.h"
+#include "reports/scaling_text.h"
 #include "reports/writers/training_json.h"
 #include "support/json_file.h"
 
@@ -194,10 +196,12 @@ Json label_fields(const RunLabel& label) {
   return object;
 }
 
-Json gain_fields(const std::optional<Gain>& gain) {
+Json gain_fields(const Run& run) {
+  const std::optional<Gain>& gain = run.measured_gain;
   if (!gain) return {{"measured_gain", nullptr}};
   return {{"measured_gain", gain->ratio},
-          {"measured_gain_ci95", json_of(gain->ci95)},
+          {"measured_gain_ci95",
+           gain_is_from_one_run(run) && gain->ci95.from == Spread::none ? Json() : json_of(gain->ci95)},
           {"measured_gain_ci95_from", name_of(gain->ci95.from)},
           {"measured_against", gain->against}};
 }
@@ -212,7 +216,7 @@ Json json_of(const Run& run) {
   notes.insert(notes.end(), run.label.notes.begin(), run.label.notes.end());
 
   Json object = label_fields(run.label);
-  object.update(gain_fields(run.measured_gain));
+  object.update(gain_fields(run));
   object.update(
       {{"source", name_of(run.source)},
        {"framework", run.framework},
@@ -282,13 +286,16 @@ Json json_of(const Answer& answer) {
 }  // namespace
 
 std::string to_json_text(const Report& report) {
+  Json runs = json_of(report.runs);
+  for (size_t index = 0; index < runs.size(); ++index)
+    runs[index]["summary"] = verdict_lines(report, report.runs[index]);
   return to_text({{"schema", "scalescope.report/1"},
                   {"version", report.version},
                   {"command", report.command},
                   {"title", report.title},
                   {"interrupted", report.interrupted},
                   {"lead", report.runs.empty() ? Json() : Json(report.lead)},
-                  {"runs", json_of(report.runs)},
+                  {"runs", std::move(runs)},
                   {"failures", json_of(report.failures)},
                   {"reported", json_of(report.reported)},
                   {"answer", json_of(report.answer)}});

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "reports/phrases.h"
 #include "reports/writers/sections.h"
@@ -12,6 +13,7 @@ namespace {
 constexpr size_t max_question_columns = 44;
 
 std::string outcome_of(const Prediction& prediction) {
+  if (!prediction.withheld.empty()) return "no answer";
   if (!prediction.step_ns || !prediction.speedup) return "a replay cannot tell";
   std::string text =
       fmt::format("{:>8} a step  {:.2f}x", format_duration(*prediction.step_ns), *prediction.speedup);
@@ -41,7 +43,12 @@ void write_predictions(Screen& screen, const Run& run) {
             fitted(projected->hardware, 50), device_noun(run.source)),
         2);
   }
-  if (std::ranges::any_of(run.what_if, [](const Prediction& each) { return !each.speedup; }))
+  std::set<std::string_view> reasons;
+  for (const Prediction& each : run.what_if) {
+    if (!each.withheld.empty() && reasons.insert(each.withheld).second) screen.paragraph(each.withheld, 2);
+  }
+  if (std::ranges::any_of(run.what_if,
+                          [](const Prediction& each) { return !each.speedup && each.withheld.empty(); }))
     screen.paragraph("A replay needs the host's launches, and a recorded reason for the long waits.", 2);
 }
 

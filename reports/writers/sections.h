@@ -35,7 +35,4 @@ void write_predictions(Screen& screen, const Run& run);
 void write_answer(Screen& screen, const Report& report);
 std::string answer_text(const Answer& answer);
 
-/// "1.61x (1.52-1.70)".
-std::string gain_text(const Gain& gain);
-
 }  // namespace scalescope::reports

@@ -12,6 +12,7 @@
 #include "reports/counters/counters.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/scaling_text.h"
 #include "reports/training_text.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
@@ -67,9 +68,9 @@ std::string finding_heading(const Run& run, const Finding& finding) {
   if (finding.lost_ns_per_step == 0 && finding.cause == Cause::duplicated_data)
     return fmt::format("{}  {}", lead, name_of(finding.cause));
   return fmt::format(
-      "{}  {} on {}: {} a step{}, {} of device time{}", lead, name_of(finding.cause),
-      culprit_names(run, finding), format_duration(static_cast<double>(finding.lost_ns_per_step)),
-      run.devices > 1 ? " in all" : "", percent(finding.share),
+      "{}  {}: {} a step{}, {} of device time{}", lead, finding_title(run, finding),
+      format_duration(static_cast<double>(finding.lost_ns_per_step)), run.devices > 1 ? " in all" : "",
+      percent(finding.share),
       finding.speedup_if_removed ? fmt::format("; ceiling {:.2f}x", *finding.speedup_if_removed) : "");
 }
 
@@ -112,10 +113,10 @@ void write_findings(Screen& screen, const Run& run, const Room& room) {
 }
 
 void write_ceiling(Screen& screen, const Run& run) {
-  if (std::ranges::none_of(run.findings,
-                           [](const Finding& each) { return each.speedup_if_removed.has_value(); }))
-    return;
-  const bool several = run.findings.size() > 1 && run.speedup_if_all_removed;
+  const auto ceilings = std::ranges::count_if(
+      run.findings, [](const Finding& each) { return each.speedup_if_removed.has_value(); });
+  if (ceilings == 0) return;
+  const bool several = ceilings > 1 && run.speedup_if_all_removed;
   screen.line(fmt::format("A ceiling is the throughput without that cause, replayed and not measured{}.",
                           several ? fmt::format("; all together {:.2f}x", *run.speedup_if_all_removed) : ""));
 }

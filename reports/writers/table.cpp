@@ -7,7 +7,9 @@
 #include <set>
 #include <vector>
 
+#include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/scaling_text.h"
 #include "reports/training_text.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
@@ -24,7 +26,7 @@ constexpr size_t max_reported_shown = 6;
 std::vector<const Run*> runs_to_show(const Report& report, size_t most_rows) {
   const Run& lead = report.runs[report.lead];
   const auto priority = [&](const Run* run) {
-    if (run == &lead || (lead.scaling && run->label.name == lead.scaling->baseline)) return 0;
+    if (run == &lead || run->label.name == baseline_name(lead)) return 0;
     if (run->measured_gain && run->measured_gain->against == lead.label.name) return 1;
     return run->label.fix ? 3 : 2;
   };
@@ -50,12 +52,21 @@ std::string step_cell(const Run& run) {
   return fmt::format("{0:.{2}f}±{1:.{2}f}", ms, run.step_ns->ci95.high / 1e6 - ms, decimals);
 }
 
+/// Like a fix, a ceiling is counted against the baseline's own: a fault that both have costs no devices.
+std::string ceiling_delivers(const Report& report, const Run& run, double speedup) {
+  const Run* baseline = find_baseline(report, run);
+  if (baseline == nullptr || !run.scaling || run.scaling->speedup > run.devices) return "";
+  const double delivered =
+      run.scaling->speedup * speedup / std::max(baseline->speedup_if_all_removed.value_or(1), 1.0);
+  return fmt::format("{:.2f}", std::min<double>(delivered, run.devices));
+}
+
 /// The run replayed without its findings.
-std::vector<std::string> ceiling_cells(const Run& run, double step_ns, double speedup) {
+std::vector<std::string> ceiling_cells(const Report& report, const Run& run, double step_ns, double speedup) {
   return {"ceiling (replayed)",
           figure(step_ns / speedup / 1e6),
           run.samples_per_s ? figure(*run.samples_per_s * speedup) : "",
-          run.scaling ? fmt::format("{:.2f}", run.scaling->speedup * speedup) : "",
+          ceiling_delivers(report, run, speedup),
           fmt::format("{:.2f}x", speedup),
           ""};
 }
@@ -73,8 +84,8 @@ void write_runs(Screen& screen, const Report& report, size_t most_rows) {
       rows.back().front() = "  fix " + run->label.fix->name;
     }
   }
-  if (const Run& lead = report.runs[report.lead]; lead.step_ns && lead.speedup_if_all_removed > 0.0)
-    rows.push_back(ceiling_cells(lead, lead.step_ns->mean, *lead.speedup_if_all_removed));
+  if (const Run& lead = report.runs[report.lead]; lead.step_ns && lead.speedup_if_all_removed >= 1.0)
+    rows.push_back(ceiling_cells(report, lead, lead.step_ns->mean, *lead.speedup_if_all_removed));
   write_columns(screen, rows);
   if (runs.size() < report.runs.size()) {
     screen.line(fmt::format("... and {} more in the JSON report", report.runs.size() - runs.size()));
@@ -168,8 +179,8 @@ std::vector<std::string> table_cells(const Run& run) {
           step_cell(run),
           run.samples_per_s ? figure(*run.samples_per_s) : "",
           run.scaling ? fmt::format("{:.2f}", run.scaling->speedup) : "",
-          run.measured_gain ? gain_text(*run.measured_gain) : "",
-          std::string(run.findings.empty() ? name_of(run.verdict) : name_of(run.findings.front().cause))};
+          run.measured_gain ? gain_text(run) : "",
+          run.findings.empty() ? std::string(name_of(run.verdict)) : cause_names(run.findings.front())};
 }
 
 std::string_view interval_note(std::span<const Run> runs) {
@@ -200,11 +211,6 @@ std::vector<std::string> reported_lines(const std::vector<Reported>& reported) {
                                 machine.empty() ? "" : " on ", machine, join(figures, "; ")));
   }
   return lines;
-}
-
-std::string gain_text(const Gain& gain) {
-  if (gain.ci95.from == Spread::none) return fmt::format("{:.2f}x", gain.ratio);
-  return fmt::format("{:.2f}x ({:.2f}-{:.2f})", gain.ratio, gain.ci95.low, gain.ci95.high);
 }
 
 std::string answer_text(const Answer& answer) {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "reports/headline.h"
 #include "reports/phrases.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
@@ -108,7 +109,7 @@ void write_timeline(Screen& screen, const Report& report, const Run& run) {
     write_row(fmt::format("Mean of all {}", counted(std::ssize(run.ledger), device_noun(run.source))),
               mean_ns_per_step(run));
   }
-  if (const Run* baseline = run.scaling ? find_run(report, run.scaling->baseline) : nullptr) {
+  if (const Run* baseline = find_baseline(report, run)) {
     write_row(fmt::format("Baseline on {}, {}", counted(baseline->devices, device_noun(baseline->source)),
                           format_duration(baseline->step_ns->mean)),
               mean_ns_per_step(*baseline));

@@ -93,7 +93,7 @@ TEST(Parallelism, KeepsTheFindingAndWithholdsItsDataParallelAdvice) {
   const reports::Run run = job_of({{{gather_kernel}}, {{gather_kernel}, {scatter_kernel}}});
   const reports::Finding& finding = run.findings.at(0);
   EXPECT_EQ(finding.cause, reports::Cause::exposed_communication);
-  EXPECT_THAT(finding.remedy.value().snippets, IsEmpty());
+  EXPECT_THAT(finding.advice, testing::Not(HasSubstr("DistributedDataParallel")));
   EXPECT_THAT(finding.advice, HasSubstr("Withheld: bucketing"));
   EXPECT_THAT(run.notes, testing::Contains(HasSubstr("12 all-gathers and 6 reduce-scatters a step")));
 }

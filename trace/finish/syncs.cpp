@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <compare>
 #include <limits>
+#include <map>
 #include <utility>
+
+#include "trace/active_streams.h"
 
 namespace scalescope {
 namespace {
@@ -65,6 +68,8 @@ class SyncReplay {
   ResolvedSyncs take_result() { return std::move(result_); }
 
  private:
+  static constexpr int32_t all_devices = std::numeric_limits<int32_t>::min();
+
   struct StreamState {
     SliceId first = 0;
     SliceId next = 0;  // The first work that the replay has not seen issued.
@@ -153,10 +158,19 @@ class SyncReplay {
 
   void block_on_device(const IssuedSync& sync) {
     const TrackId named = sync.record->stream;
+    const int32_t device = named == no_id ? all_devices : trace_.tracks()[named].device;
+    for (const TrackId track : active_on(device).advance_to(sync.issue.time_ns))
+      block(sync, work_so_far(track, sync.issue));
+  }
+
+  ActiveStreams& active_on(int32_t device) {
+    if (const auto known = active_.find(device); known != active_.end()) return known->second;
+    std::vector<TrackId> streams;
     for (TrackId track = rank_.first_stream; track < rank_.end; ++track) {
-      if (named == no_id || trace_.tracks()[track].device == trace_.tracks()[named].device)
-        block(sync, work_so_far(track, sync.issue));
+      if (device == all_devices || trace_.tracks()[track].device == device) streams.push_back(track);
     }
+    const auto issued_ns = [this](SliceId work) { return issue_of(work).time_ns; };
+    return active_.try_emplace(device, trace_, streams, issued_ns).first->second;
   }
 
   void await(const IssuedSync& sync) {
@@ -182,7 +196,8 @@ class SyncReplay {
   const Trace& trace_;
   RankTracks rank_;
   std::vector<StreamState> streams_;
-  std::vector<uint64_t> event_ids_;  // Sorted; events_ is in the same order.
+  std::map<int32_t, ActiveStreams> active_;  // By device.
+  std::vector<uint64_t> event_ids_;          // Sorted; events_ is in the same order.
   std::vector<EventState> events_;
   std::vector<SliceId> recorded_;  // The frontiers of all records, one after another.
   Frontier scratch_;

@@ -65,6 +65,12 @@ std::string_view plain_title(reports::Cause cause) {
   return name_of(cause);
 }
 
+std::string plain_title(const reports::Finding& finding) {
+  std::string title(plain_title(finding.cause));
+  for (const reports::Cause other : finding.alternatives) title += ", or " + to_lower(plain_title(other));
+  return title;
+}
+
 std::string_view short_label(Bucket bucket) {
   if (bucket == Bucket::peer_wait) return "waiting";
   return name_of(bucket);

@@ -126,7 +126,8 @@ class ExportReader {
                        .framework = std::string(text(description, "framework")),
                        .world_size = rank_or_device(description, "world_size"),
                        .global_batch = optional_whole<int64_t>(description, "global_batch", 0),
-                       .cores = optional_whole<int32_t>(description, "cores", 0)};
+                       .cores = optional_whole<int32_t>(description, "cores", 0),
+                       .waits_left_out = whole(description, "waits_left_out", 0, 1, 0) == 1};
     origin_ns_ = whole(description, "origin_ns", -max_time_ns, max_time_ns);
     Object defects = description["defects"];
     for (size_t defect = 0; defect < defect_count; ++defect)

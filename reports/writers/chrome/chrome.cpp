@@ -130,6 +130,7 @@ class ChromeWriter {
             {"world_size", info.world_size},
             {"global_batch", global_batch > 0 ? global_batch : info.global_batch},
             {"cores", info.cores},
+            {"waits_left_out", info.waits_left_out ? 1 : 0},
             {"origin_ns", origin_ns_},
             {"notes", std::vector(trace_.notes().begin(), trace_.notes().end())},
             {"ranks", ranks},

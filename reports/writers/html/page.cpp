@@ -5,6 +5,7 @@
 #include "reports/counters/counters.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/scaling_text.h"
 #include "reports/training_text.h"
 #include "reports/writers/html.h"
 #include "reports/writers/html/charts.h"
@@ -53,8 +54,8 @@ Markup finding_list(const Run& run) {
       list.add("<article><h3>{} on {} <span>may cost about {} of GPU time</span></h3>\n<dl>",
                name_of(finding.cause), culprit_names(run, finding), percent(finding.share));
     } else {
-      list.add("<article><h3>{} on {} <span>costs {} of device time, {} a step{}</span></h3>\n<dl>",
-               name_of(finding.cause), culprit_names(run, finding), percent(finding.share),
+      list.add("<article><h3>{} <span>costs {} of device time, {} a step{}</span></h3>\n<dl>",
+               finding_title(run, finding), percent(finding.share),
                format_duration(static_cast<double>(finding.lost_ns_per_step)),
                run.devices > 1 ? " in all" : "");
     }
@@ -80,8 +81,7 @@ Markup fix_list(const Report& report, const Run& run) {
   for (const Run& other : report.runs) {
     if (!other.label.fix || !other.measured_gain || other.measured_gain->against != run.label.name) continue;
     const Fix& fix = *other.label.fix;
-    list.add("<article><h3>{} <span>gave {} the throughput</span></h3>\n<dl>", fix.name,
-             gain_text(*other.measured_gain));
+    list.add("<article><h3>{} <span>gave {} the throughput</span></h3>\n<dl>", fix.name, gain_text(other));
     if (!fix.description.empty()) list.add("<dt>Change</dt><dd>{}</dd>\n", fix.description);
     if (!fix.price.empty()) list.add("<dt>Price</dt><dd>{}</dd>\n", fix.price);
     list.add("</dl></article>\n");

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "reports/headline.h"
 #include "reports/palette.h"
 #include "reports/phrases.h"
 #include "reports/writers/html/charts.h"
@@ -111,7 +112,7 @@ std::vector<StackedBar> related_bars(const Report& report, const Run& run) {
     bars.push_back(
         {resized ? fmt::format("{}, batch {}", label, other.global_batch) : label, mean_ns_per_step(other)});
   };
-  if (const Run* baseline = run.scaling ? find_run(report, run.scaling->baseline) : nullptr)
+  if (const Run* baseline = find_baseline(report, run))
     add("baseline on " + counted(baseline->devices, device_noun(baseline->source)), *baseline);
   for (const Run& other : report.runs) {
     const bool fixes_it =

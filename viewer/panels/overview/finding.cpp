@@ -6,6 +6,7 @@
 #include "reports/advice/advice.h"
 #include "reports/headline.h"
 #include "reports/phrases.h"
+#include "reports/scaling_text.h"
 #include "support/text.h"
 #include "viewer/panels/overview/panels.h"
 #include "viewer/ui/widgets.h"
@@ -105,9 +106,8 @@ void draw_cost_and_gain(Ui& ui, Session& session, size_t index) {
   }
   if (const reports::Run* fix =
           index == 0 ? reports::best_fix_of(session.current().report(), run) : nullptr) {
-    const reports::Gain& gain = *fix->measured_gain;
-    flow_pill(ui, fmt::format("best fix: {:.2f}x", gain.ratio),
-              gain.ci95.low > 1 ? ui.colours().good : ui.colours().muted);
+    flow_pill(ui, fmt::format("best fix: {:.2f}x", fix->measured_gain->ratio),
+              gain_is_clear(*fix) ? ui.colours().good : ui.colours().muted);
   }
   const auto placed =
       std::ranges::find_if(finding.evidence, [](const auto& each) { return each.place.has_value(); });
@@ -126,11 +126,9 @@ void draw_finding(Ui& ui, Session& session, size_t index) {
   const reports::Run& run = session.current().run();
   const reports::Finding& finding = run.findings[index];
   ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, ui.px(2));
-  label(ui,
-        fmt::format("Cause {} of {}  ·  {} on {}", index + 1, run.findings.size(), name_of(finding.cause),
-                    reports::culprit_names(run, finding)),
+  label(ui, fmt::format("Cause {} of {}  ·  {}", index + 1, run.findings.size(), finding_title(run, finding)),
         small_strong_font, ui.colours().bad);
-  paragraph(ui, plain_title(finding.cause), index == 0 ? title_font : strong_font, ui.colours().text);
+  paragraph(ui, plain_title(finding), index == 0 ? title_font : strong_font, ui.colours().text);
   int number = 0;
   for (const reports::Evidence& evidence : finding.evidence)
     draw_evidence(ui, session, index, evidence, number++);

@@ -44,7 +44,7 @@ void draw_verdict(Ui& ui, const RunRef& current) {
   label(ui, context_of(current.report(), current.run()), small_font, ui.colours().muted);
   paragraph(ui, printable(lines.front(), 400), headline_font, ui.colours().text);
   ui.landmark("verdict");
-  paragraph(ui, printable(join({lines.begin() + 1, lines.end()}, "  "), 600), body_font, ui.colours().text);
+  paragraph(ui, printable(join({lines.begin() + 1, lines.end()}, "  "), 1200), body_font, ui.colours().text);
   if (const std::optional<reports::Answer>& answer = current.report().answer) {
     paragraph(ui, reports::answer_text(*answer), strong_font, ui.colours().accent);
     ui.landmark("answer");
@@ -105,6 +105,8 @@ std::vector<std::string> notes_of(const reports::Report& report, const reports::
     if (prediction.speedup)
       notes.push_back(
           fmt::format("Replayed, not measured: {} gives {:.2f}x.", prediction.question, *prediction.speedup));
+    if (!prediction.withheld.empty())
+      notes.push_back(fmt::format("No answer to {}. {}", prediction.question, prediction.withheld));
   }
   for (size_t defect = 0; defect < defect_count; ++defect) {
     if (run.defects[defect] == 0) continue;

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "reports/headline.h"
+#include "reports/scaling_text.h"
 #include "reports/writers/sections.h"
 #include "support/text.h"
 #include "viewer/panels/overview/panels.h"
@@ -22,7 +24,7 @@ constexpr std::array<Column, 6> sweep_columns{
 constexpr size_t metric_count = 4;
 
 std::string figure_text(const reports::Run& run, Metric metric, double value) {
-  if (metric == Metric::gain) return reports::gain_text(*run.measured_gain);
+  if (metric == Metric::gain) return reports::gain_text(run);
   if (metric == Metric::delivers) return fmt::format("{:.2f}", value);
   const int decimals = value >= 100 ? 0 : value >= 10 ? 1 : 2;
   if (metric == Metric::step_ms && run.step_ns->ci95.from != reports::Spread::none) {
@@ -34,7 +36,7 @@ std::string figure_text(const reports::Run& run, Metric metric, double value) {
 Cell sweep_cell(const Ui& ui, const reports::Run& run, size_t column) {
   if (column == 0) return {printable(run.label.name)};
   if (column > metric_count) {
-    if (!run.findings.empty()) return {std::string(name_of(run.findings.front().cause))};
+    if (!run.findings.empty()) return {cause_names(run.findings.front())};
     return {.text = std::string(name_of(run.verdict)),
             .colour = run.verdict == reports::Verdict::healthy ? ui.colours().good : ui.colours().muted};
   }

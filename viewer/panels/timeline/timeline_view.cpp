@@ -42,7 +42,7 @@ void draw_caption(Ui& ui, Session& session, const Explorer& explorer) {
                            finding.speedup_if_removed.value_or(0));
   }
   Rect line = title;
-  const std::string_view plain = plain_title(finding.cause);
+  const std::string plain = plain_title(finding);
   painter.text(line.cut_left(std::min(painter.width_of(plain, title_font) + ui.px(12), line.width())), plain,
                title_font, ui.colours().text);
   painter.text(
