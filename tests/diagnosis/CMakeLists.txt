@@ -6,4 +6,4 @@ target_link_libraries(confusion_matrix PRIVATE scalescope_planted_jobs)
 set_target_properties(confusion_matrix PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 add_dependencies(benchmarks confusion_matrix)
 
-scalescope_test(diagnosis SOURCES planted_test.cpp LINK scalescope_planted_jobs)
+scalescope_test(diagnosis SOURCES answer_test.cpp planted_test.cpp LINK scalescope_planted_jobs)

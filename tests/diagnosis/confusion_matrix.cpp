@@ -1,4 +1,4 @@
-// Prints the matrices of docs/diagnosis.md: planted against diagnosed cause, over seeded simulated jobs.
+// Prints the tables of docs/diagnosis.md: planted against diagnosed cause, over seeded simulated jobs.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,6 +9,7 @@
 #include <exception>
 #include <span>
 
+#include "reports/causes/rules.h"
 #include "support/error.h"
 #include "tests/diagnosis/diagnose.h"
 
@@ -23,17 +24,10 @@ class Matrix {
   void add(size_t index, const PlantedJob& planted, const reports::Run& run) {
     const bool right = is_right(planted, run);
     const size_t found = run.findings.empty() ? none : static_cast<size_t>(run.findings.front().cause);
-    size_t row = planted.faults.empty() ? none : static_cast<size_t>(planted.faults.front().cause);
+    size_t row = is_healthy(planted) ? none : static_cast<size_t>(planted.faults.front().cause);
     if (right) row = found;  // Either of two faults that cost about the same.
     ++counts_[row][found];
     right_[row] += right ? 1 : 0;
-    if (planted.faults.size() == 2) {
-      ++pairs_;
-      const auto is_found = [&](const PlantedFault& fault) {
-        return std::ranges::count(run.findings, fault.cause, &reports::Finding::cause) > 0;
-      };
-      both_found_ += std::ranges::all_of(planted.faults, is_found) ? 1 : 0;
-    }
     if (right) return;
     std::string findings;
     for (const reports::Finding& finding : run.findings)
@@ -44,27 +38,18 @@ class Matrix {
   }
 
   void print(std::string_view title) const {
-    fmt::print("\n### {}\n\n| Planted |", title);
+    fmt::print("\n### {}\n\n| Costliest fault |", title);
     for (size_t column = 0; column < none; ++column) fmt::print(" {} |", column + 1);
     fmt::print(" none | Right |\n|---|");
     for (size_t column = 0; column < none + 2; ++column) fmt::print("---|");
-    int faulty = 0;
-    int right = 0;
-    for (size_t row = 0; row < none; ++row) {
-      faulty += print_row(fmt::format("{} `{}`", row + 1, name_of(static_cast<reports::Cause>(row))), row);
-      right += right_[row];
-    }
-    const int healthy = print_row("healthy", none);
-    fmt::print(
-        "\n\nRight in {} of {} jobs with a fault ({:.1f}%). {} of {} healthy jobs get a finding. Both faults "
-        "are "
-        "found in {} of {} jobs with two.\n\n{}",
-        right, faulty, 100.0 * right / std::max(faulty, 1), healthy - right_[none], healthy, both_found_,
-        pairs_, misses_);
+    for (size_t row = 0; row < none; ++row)
+      print_row(fmt::format("{} `{}`", row + 1, name_of(static_cast<reports::Cause>(row))), row);
+    print_row("healthy", none);
+    fmt::print("\n\n{}", misses_);
   }
 
  private:
-  int print_row(std::string_view name, size_t row) const {
+  void print_row(std::string_view name, size_t row) const {
     int jobs = 0;
     fmt::print("\n| {} |", name);
     for (const int count : counts_[row]) {
@@ -72,31 +57,69 @@ class Matrix {
       jobs += count;
     }
     fmt::print(" {} of {} |", right_[row], jobs);
-    return jobs;
   }
 
   std::array<std::array<int, none + 1>, none + 1> counts_{};
   std::array<int, none + 1> right_{};
-  int pairs_ = 0;
-  int both_found_ = 0;
   std::string misses_;
 };
 
-void print_matrices(std::span<char*> words) {
-  if (words.size() < 3 || words.size() > 4) throw InputError("usage: confusion_matrix SEED JOBS [FIRST]");
-  const auto seed = static_cast<uint64_t>(scenarios::parse_whole("SEED", words[1], 0, 1e9));
-  const int64_t jobs = scenarios::parse_whole("JOBS", words[2], 1, 1e6);
-  const int64_t first = words.size() > 3 ? scenarios::parse_whole("FIRST", words[3], 0, 1e6) : 0;
-  Matrix named;
-  Matrix stripped;
-  for (auto index = static_cast<size_t>(first); index < static_cast<size_t>(first + jobs); ++index) {
-    const PlantedJob planted = plant_job(seed, index);
-    const Diagnoses diagnoses = diagnose(planted);
-    named.add(index, planted, diagnoses.named);
-    stripped.add(index, planted, diagnoses.stripped);
+/// How many jobs are right, by what their costliest fault costs.
+class Scores {
+ public:
+  void add(const PlantedJob& planted, std::span<const reports::Run> runs) {
+    const auto band = static_cast<size_t>(std::ranges::upper_bound(band_ends, planted.faults.front().cost) -
+                                          band_ends.begin());
+    for (const size_t row : {band, is_healthy(planted) ? all_healthy : all_faulty}) {
+      ++jobs_[row];
+      for (size_t form = 0; form < runs.size(); ++form)
+        right_[row][form] += is_right(planted, runs[form]) ? 1 : 0;
+    }
   }
-  named.print("With our range names");
-  stripped.print("With the ranges taken out");
+
+  void print() const {
+    fmt::print("| The costliest fault | Jobs | {} |\n|---|---|---|---|---|---|\n",
+               fmt::join(trace_forms, " | "));
+    for (size_t row = 0; row < titles.size(); ++row) {
+      fmt::print("| {} | {} |", titles[row], jobs_[row]);
+      for (const int right : right_[row])
+        fmt::print(" {} ({:.0f}%) |", right, 100.0 * right / std::max(jobs_[row], 1));
+      fmt::print("\n");
+    }
+  }
+
+ private:
+  static constexpr std::array band_ends{0.03, reports::min_finding_share, 0.10, 0.25};
+  static constexpr std::array titles{"Under 3%",    "3% to 5%",        "5% to 10%",           "10% to 25%",
+                                     "25% or more", "**All healthy**", "**All with a fault**"};
+  static constexpr size_t all_healthy = band_ends.size() + 1;
+  static constexpr size_t all_faulty = all_healthy + 1;
+
+  std::array<int, titles.size()> jobs_{};
+  std::array<std::array<int, trace_forms.size()>, titles.size()> right_{};
+};
+
+void print_matrices(std::span<char*> words) {
+  if (words.size() < 3 || words.size() > 4) throw InputError("usage: confusion_matrix SEED DRAWS [FIRST]");
+  const auto seed = static_cast<uint64_t>(scenarios::parse_whole("SEED", words[1], 0, 1e9));
+  const int64_t draws = scenarios::parse_whole("DRAWS", words[2], 1, 1e6);
+  const int64_t first = words.size() > 3 ? scenarios::parse_whole("FIRST", words[3], 0, 1e6) : 0;
+  Scores scores;
+  Matrix matrix;
+  int impossible = 0;
+  for (auto index = static_cast<size_t>(first); index < static_cast<size_t>(first + draws); ++index) {
+    const std::optional<PlantedJob> planted = plant_job(seed, index);
+    if (!planted) {
+      ++impossible;
+      continue;
+    }
+    const auto runs = diagnose(*planted);
+    scores.add(*planted, runs);
+    matrix.add(index, *planted, runs[noisy_form]);
+  }
+  fmt::print("{} of {} draws cannot run, and have no trace.\n\n", impossible, draws);
+  scores.print();
+  matrix.print(trace_forms[noisy_form]);
 }
 
 }  // namespace

@@ -1,18 +1,23 @@
 #include "tests/diagnosis/diagnose.h"
 
 #include <algorithm>
+#include <map>
+#include <string>
 #include <utility>
 
+#include "reports/causes/rules.h"
 #include "reports/explain.h"
+#include "reports/what_if/replay.h"
 #include "scenarios/schedule.h"
 #include "scenarios/workload.h"
+#include "tests/diagnosis/draw.h"
 #include "trace/builder.h"
 
 namespace scalescope::test {
 namespace {
 
 /// Step marks, operators, calls and kernels stay, as any profiler records them.
-Trace without_ranges(const Trace& trace) {
+Trace without_ranges(const Trace& trace, bool rename_operators) {
   TraceBuilder builder;
   builder.info() = trace.info();
   builder.info().framework.clear();
@@ -28,7 +33,9 @@ Trace without_ranges(const Trace& trace) {
     if (record.kind == SliceKind::range) continue;
     SliceDetail detail = trace.detail(slice);
     record.track = tracks[record.track];
-    record.name = names[record.name];
+    record.name = rename_operators && record.kind == SliceKind::op
+                      ? builder.intern("op " + std::to_string(record.name))
+                      : names[record.name];
     if (detail.group != no_id) detail.group = names[detail.group];
     ids[slice] = builder.add_slice(record, detail);
   }
@@ -49,7 +56,34 @@ bool blames_rightly(const PlantedFault& fault, const reports::Finding& finding, 
 
 }  // namespace
 
-Diagnoses diagnose(const PlantedJob& planted) {
+Trace with_noise(const Trace& trace, uint64_t seed) {
+  constexpr double kernel_deviation = 0.05;
+  constexpr double transfer_deviation = 0.1;
+  constexpr double host_deviation = 0.2;
+  Draw draw(seed);
+  const double step_deviation = draw.between(0.003, 0.02);
+  const reports::Ledger ledger(trace);
+  const reports::ReplayGraph graph(ledger);
+  reports::Edit edit(graph);
+  std::map<std::pair<size_t, ptrdiff_t>, double> step_factors;  // By device and step.
+  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+    if (!is_device_work(trace.kind(work)) || trace.kind(work) == SliceKind::collective) continue;
+    const size_t device = ledger.device_of(work);
+    const std::vector<int64_t>& bounds_ns = ledger.devices()[device].step_bounds_ns;
+    const ptrdiff_t step = std::ranges::upper_bound(bounds_ns, trace.start_ns(work)) - bounds_ns.begin();
+    const double factor = step_factors.try_emplace({device, step}, draw.noise(step_deviation)).first->second;
+    edit.scale_work(work, factor * draw.noise(kernel_deviation));
+  }
+  for (const Collective& collective : ledger.graph().collectives()) {
+    const double factor = draw.noise(transfer_deviation);
+    for (const SliceId member : collective.members) edit.scale_work(member, factor);
+  }
+  for (TrackId thread = 0; thread < trace.tracks().size(); ++thread)
+    edit.scale_host(thread, [&](const reports::Activity&) { return draw.noise(host_deviation); });
+  return reports::Replay::of(edit).value().timeline();
+}
+
+std::array<reports::Run, trace_forms.size()> diagnose(const PlantedJob& planted) {
   // Every job comes with a run at twice its batch, as `small-batch` needs and must not be fooled by.
   SimulatedJob larger = planted.job;
   larger.settings.set("batch_per_device", 2 * larger.settings.batch());
@@ -61,11 +95,17 @@ Diagnoses diagnose(const PlantedJob& planted) {
     return reports::explain_sweep(points).runs.front();
   };
   const Trace trace = simulate_job(planted.job);
-  return {explained(trace), explained(without_ranges(trace))};
+  const Trace noisy = with_noise(trace, planted.noise_seed);
+  return {explained(trace), explained(noisy), explained(without_ranges(noisy, false)),
+          explained(without_ranges(noisy, true))};
+}
+
+bool is_healthy(const PlantedJob& planted) {
+  return planted.faults.front().cost < reports::min_finding_share;
 }
 
 bool is_right(const PlantedJob& planted, const reports::Run& run) {
-  if (planted.faults.empty() || run.findings.empty()) return planted.faults.empty() && run.findings.empty();
+  if (is_healthy(planted) || run.findings.empty()) return is_healthy(planted) && run.findings.empty();
   return std::ranges::any_of(planted.faults, [&](const PlantedFault& fault) {
     return 2 * fault.cost > planted.faults.front().cost && blames_rightly(fault, run.findings.front(), run);
   });

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <iterator>
 #include <numeric>
-#include <random>
 
 #include "engine/backends/sim/simulation.h"
 #include "engine/planner/planner.h"
@@ -16,37 +16,14 @@
 #include "scenarios/simulator.h"
 #include "scenarios/workload.h"
 #include "support/error.h"
+#include "tests/diagnosis/draw.h"
 
 namespace scalescope::test {
 namespace {
 
 using reports::Cause;
 
-/// Findings begin at 5% of device time. Jobs near that floor have no right answer, so none is drawn there.
-constexpr double most_healthy_loss = 0.04;
-constexpr double least_fault_cost = 0.10;
-constexpr int most_draws = 400;
 constexpr engine::SimulatedSteps job_steps{.warmup = 1, .measured = 8};
-
-/// The standard's distributions differ between libraries; its engines do not.
-class Draw {
- public:
-  explicit Draw(uint64_t seed) : bits_(seed) {}
-
-  size_t below(size_t count) { return bits_() % count; }
-  /// Evenly in the logarithm.
-  double between(double low, double high) {
-    return low * std::pow(high / low, static_cast<double>(bits_() >> 11) / 0x1p53);
-  }
-  int64_t whole(double low, double high) { return std::llround(between(low, high)); }
-  template <class Choice>
-  Choice one_of(const std::vector<Choice>& choices) {
-    return choices[below(choices.size())];
-  }
-
- private:
-  std::mt19937_64 bits_;
-};
 
 /// Distinct samples a second; nothing if the job cannot be planned or does not fit.
 std::optional<double> throughput_of(const SimulatedJob& job) {
@@ -62,19 +39,60 @@ std::optional<double> throughput_of(const SimulatedJob& job) {
   }
 }
 
-SimulatedJob with_only_kernels_costing(SimulatedJob job) {
-  Hardware& free = job.hardware = with_faster_links(job.hardware, 1e4);
-  free.issue_us = free.launch_latency_us = free.copy_latency_us = 0;
-  free.collective_latency_us = free.hop_us = free.network_hop_us = 0;
-  free.host_memory_gbs *= 1e4;
+void slow_down_links(Hardware& hardware, double factor) {
+  for (double* gbs :
+       {&hardware.bus_gbs, &hardware.cross_group_gbs, &hardware.shared_bus_gbs, &hardware.network_gbs})
+    *gbs /= factor;
+}
+
+// Each of these multiplies the time that one part of a machine takes.
+
+void scale_launches(Hardware& hardware, double factor) {
+  hardware.issue_us *= factor;
+  hardware.launch_latency_us *= factor;
+}
+
+void scale_exchange(Hardware& hardware, double factor) {
+  slow_down_links(hardware, factor);
+  for (double* us :
+       {&hardware.collective_latency_us, &hardware.hop_us, &hardware.bulk_hop_us, &hardware.network_hop_us})
+    *us *= factor;
+}
+
+void scale_copies(Hardware& hardware, double factor) {
+  for (double* gbs : {&hardware.pinned_gbs, &hardware.pageable_gbs, &hardware.shared_host_gbs})
+    *gbs /= factor;
+  hardware.copy_latency_us *= factor;
+}
+
+struct Overhead {
+  Cause cause;
+  const char* how;
+  void (*scale)(Hardware&, double);
+};
+
+constexpr std::array<Overhead, 3> overheads{
+    {{Cause::launch_bound, "its own launches", scale_launches},
+     {Cause::exposed_communication, "its own exchange", scale_exchange},
+     {Cause::slow_copies, "its own copies", scale_copies}}};
+constexpr double next_to_nothing = 1e-4;
+
+SimulatedJob with_overheads_times(SimulatedJob job, double factor) {
+  for (const Overhead& overhead : overheads) overhead.scale(job.hardware, factor);
   return job;
 }
 
-/// Towers and tiny batches can leave the host unable to keep up. That job has a second fault, of unknown
-/// size.
-bool host_holds_back(SimulatedJob job, double rate) {
-  job.hardware.issue_us = 0;
-  return rate < (1 - least_fault_cost) * throughput_of(job).value();
+/// Makes the launches, the exchange and the copies slower or faster until they cost just under `loss`
+/// together.
+void set_loss(SimulatedJob& job, double loss) {
+  const double wanted = (1 - loss) * throughput_of(with_overheads_times(job, next_to_nothing)).value();
+  double low = 1e-3;
+  double high = 100;
+  for (int round = 0; round < 9; ++round) {
+    const double middle = std::sqrt(low * high);
+    (throughput_of(with_overheads_times(job, middle)).value() > wanted ? low : high) = middle;
+  }
+  job = with_overheads_times(job, low);
 }
 
 SimulatedJob draw_job(Draw& draw) {
@@ -98,12 +116,6 @@ void make_host_busy(SimulatedJob& job, Draw& draw) {
   const engine::Plan plan = engine::plan_job(scenarios::make_job(job.settings, job.devices)).plan;
   const double step_us = 1e6 * static_cast<double>(plan.global_batch) / *rate;
   job.hardware.issue_us = draw.between(0.6, 1) * step_us * job.devices / engine::commands_per_step(plan);
-}
-
-void slow_down_links(Hardware& hardware, double factor) {
-  for (double* gbs :
-       {&hardware.bus_gbs, &hardware.cross_group_gbs, &hardware.shared_bus_gbs, &hardware.network_gbs})
-    *gbs /= factor;
 }
 
 PlantedFault plant_straggler(SimulatedJob& job, Draw& draw) {
@@ -210,28 +222,17 @@ std::vector<Cause> causes_of(size_t index, Draw& draw) {
   return causes;
 }
 
-std::optional<PlantedJob> try_to_plant(const std::vector<Cause>& causes, Draw& draw) {
-  SimulatedJob healthy = draw_job(draw);
-  if (std::ranges::count(causes, Cause::host_sync) > 0) make_host_busy(healthy, draw);
-  const std::optional<double> rate = throughput_of(healthy);
-  if (!rate) return {};
-  PlantedJob planted{healthy, healthy};
-  for (const Cause cause : causes) {
-    SimulatedJob alone = healthy;
-    Draw same = draw;
-    PlantedFault fault = plant(cause, alone, same);
-    plant(cause, planted.job, draw);
-    const double faulty_rate = throughput_of(alone).value_or(*rate);
-    fault.cost = 1 - faulty_rate / *rate;
-    if (fault.cost < least_fault_cost) return {};
-    const bool host_is_incidental = cause == Cause::serial_section || cause == Cause::small_batch;
-    if (host_is_incidental && host_holds_back(alone, faulty_rate)) return {};
-    planted.faults.push_back(std::move(fault));
+/// What the job loses before any fault, as shares of a step that the faults make `slowdown` times as long.
+std::vector<PlantedFault> own_losses(const SimulatedJob& job, double rate, double slowdown) {
+  std::vector<PlantedFault> losses;
+  for (const Overhead& overhead : overheads) {
+    SimulatedJob without = job;
+    overhead.scale(without.hardware, next_to_nothing);
+    const double cost = 1 - rate / throughput_of(without).value();
+    losses.push_back(
+        {.cause = overhead.cause, .how = overhead.how, .cost = cost / slowdown, .planted = false});
   }
-  if (*rate < (1 - most_healthy_loss) * throughput_of(with_only_kernels_costing(healthy)).value()) return {};
-  if (causes.size() > 1 && !throughput_of(planted.job)) return {};
-  std::ranges::sort(planted.faults, std::greater(), &PlantedFault::cost);
-  return planted;
+  return losses;
 }
 
 }  // namespace
@@ -239,18 +240,38 @@ std::optional<PlantedJob> try_to_plant(const std::vector<Cause>& causes, Draw& d
 std::string PlantedJob::describe() const {
   std::string text = fmt::format("{}, batch {}, on {} x {}", job.settings.text("model"), job.settings.batch(),
                                  job.devices, job.hardware.name);
-  for (const PlantedFault& fault : faults) text += fmt::format("; {} ({:.0f}%)", fault.how, 100 * fault.cost);
+  for (const PlantedFault& fault : faults) {
+    if (fault.planted || fault.cost >= 0.01)
+      text += fmt::format("; {} ({:.1f}%)", fault.how, 100 * fault.cost);
+  }
   return text;
 }
 
-PlantedJob plant_job(uint64_t seed, size_t index) {
+std::optional<PlantedJob> plant_job(uint64_t seed, size_t index) {
   Draw draw(seed * 1'000'003 + index);
   const std::vector<Cause> causes = causes_of(index, draw);
-  for (int attempt = 0; attempt < most_draws; ++attempt) {
-    if (std::optional<PlantedJob> planted = try_to_plant(causes, draw)) return std::move(*planted);
+  SimulatedJob base = draw_job(draw);
+  if (!throughput_of(base)) return {};
+  if (causes.empty()) set_loss(base, index % 2 == 0 ? draw.between(0.005, 0.03) : draw.between(0.03, 0.05));
+  if (std::ranges::count(causes, Cause::host_sync) > 0) make_host_busy(base, draw);
+  const double rate = throughput_of(base).value();
+  PlantedJob planted{.job = base, .noise_seed = draw.below(SIZE_MAX)};
+  for (const Cause cause : causes) {
+    SimulatedJob alone = base;
+    Draw same = draw;
+    PlantedFault fault = plant(cause, alone, same);
+    plant(cause, planted.job, draw);
+    const std::optional<double> faulty_rate = throughput_of(alone);
+    if (!faulty_rate) return {};
+    fault.cost = 1 - *faulty_rate / rate;
+    planted.faults.push_back(std::move(fault));
   }
-  throw RunError(fmt::format("no job was found in which {} costs enough",
-                             causes.empty() ? "nothing" : name_of(causes.front())));
+  const std::optional<double> final_rate = throughput_of(planted.job);
+  if (!final_rate) return {};
+  std::ranges::move(own_losses(base, rate, std::max(rate / *final_rate, 1.0)),
+                    std::back_inserter(planted.faults));
+  std::ranges::stable_sort(planted.faults, std::greater(), &PlantedFault::cost);
+  return planted;
 }
 
 Trace simulate_job(const SimulatedJob& job) {

@@ -1,25 +1,65 @@
-// A slice of the confusion matrix of docs/diagnosis.md, on another seed: every cause once.
+// The first draws of another seed than those of docs/diagnosis.md, and how they are scored.
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
+#include "reports/digest.h"
 #include "tests/diagnosis/diagnose.h"
 
 namespace scalescope::test {
 namespace {
 
-using PlantedJobs = testing::TestWithParam<size_t>;
-INSTANTIATE_TEST_SUITE_P(Seed1, PlantedJobs, testing::Range<size_t>(0, 24));
+using reports::Cause;
 
-/// Of the kinds that docs/diagnosis.md lists: summaries on a slow host, and a slow link at a small batch.
-bool is_known_miss(size_t index) {
-  return index == 7 || index == 21;
+constexpr uint64_t test_seed = 7;
+
+/// A floor, so that a better rule never fails it. Every cause is planted once.
+TEST(PlantedJobs, MostAreDiagnosedThroughTheNoise) {
+  int jobs = 0;
+  int right = 0;
+  std::string misses;
+  for (size_t index = 0; index < 24; ++index) {
+    const std::optional<PlantedJob> planted = plant_job(test_seed, index);
+    if (!planted) continue;
+    ++jobs;
+    if (is_right(*planted, diagnose(*planted)[noisy_form])) {
+      ++right;
+    } else {
+      misses += planted->describe() + '\n';
+    }
+  }
+  EXPECT_GE(jobs, 16);
+  EXPECT_GE(3 * right, 2 * jobs) << misses;
 }
 
-TEST_P(PlantedJobs, AreDiagnosedWithAndWithoutOurRangeNames) {
-  const PlantedJob planted = plant_job(1, GetParam());
-  const Diagnoses diagnoses = diagnose(planted);
-  EXPECT_EQ(is_right(planted, diagnoses.named), !is_known_miss(GetParam())) << planted.describe();
-  EXPECT_EQ(is_right(planted, diagnoses.stripped), !is_known_miss(GetParam())) << planted.describe();
+TEST(PlantedJobs, SomeHealthyOnesLoseNearlyEnoughForAFindingAndHaveNoise) {
+  std::optional<PlantedJob> planted;
+  for (size_t index = 1; !planted; index += 8) planted = plant_job(test_seed, index);
+  EXPECT_TRUE(is_healthy(*planted));
+  const Trace trace = simulate_job(planted->job);
+  const reports::Run exact = reports::digest_trace(trace, {}).run;
+  const reports::Run noisy = reports::digest_trace(with_noise(trace, 1), {}).run;
+  double loss = 0;
+  for (const PlantedFault& each : planted->faults) loss += each.cost;
+  EXPECT_GT(loss, 0.02);
+  const auto [shortest, longest] = std::ranges::minmax(noisy.step_ns->samples);
+  EXPECT_GT(static_cast<double>(longest), 1.002 * static_cast<double>(shortest));
+  EXPECT_NEAR(noisy.step_ns->mean / exact.step_ns->mean, 1, 0.1);
+}
+
+TEST(PlantedJobs, AreScoredOnTheCauseAndTheCulprits) {
+  const auto scored = [](double cost, std::vector<reports::Finding> findings) {
+    const PlantedJob planted{
+        .faults = {{Cause::straggler, "", {1}, cost}, {Cause::launch_bound, "", {}, 0.01}}};
+    return is_right(planted, {.ledger = {{}, {}}, .findings = std::move(findings)});
+  };
+  EXPECT_TRUE(scored(0.06, {{Cause::straggler, {1}}}));
+  EXPECT_FALSE(scored(0.06, {{Cause::straggler, {0}}}));
+  EXPECT_FALSE(scored(0.06, {{Cause::launch_bound, {0, 1}}}));
+  EXPECT_FALSE(scored(0.06, {}));
+  EXPECT_TRUE(scored(0.04, {}));
+  EXPECT_FALSE(scored(0.04, {{Cause::straggler, {1}}}));
 }
 
 }  // namespace
