@@ -15,12 +15,12 @@ namespace {
 /// Unprofiled, an operator that only makes a view or an empty tensor takes a microsecond or two.
 constexpr double inflated_operator_ns = 10'000;
 
-/// One longer gap is a stall, such as loading or compiling a kernel, and not the rate of launches.
-constexpr int64_t max_launch_gap_ns = 10'000'000;
-
 bool waits_for_launch(const Ledger& ledger, const Segment& gap) {
   if (!gap.idle() || gap.work == no_id || ledger.graph().issuer(gap.work) == no_id) return false;
-  if (gap.duration_ns() > max_launch_gap_ns) return false;
+  // A long gap that is blamed on a brief call holds a run of them.
+  const bool brief_calls = gap.state == DeviceState::unissued && gap.blamed != no_id &&
+                           ledger.trace().duration_ns(gap.blamed) <= max_launch_gap_ns;
+  if (gap.duration_ns() > max_launch_gap_ns && !brief_calls) return false;
   if (gap.state == DeviceState::queued) {
     // Work that stays queued long after its launch waits for something unrecorded, and not for the host.
     const int64_t launched_ns = ledger.trace().end_ns(ledger.graph().issuer(gap.work));

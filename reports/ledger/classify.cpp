@@ -121,7 +121,8 @@ class DeviceWalk {
       if (thread != step_thread_) return ask_thread(step_thread_, work, end_ns);
       emit({.work = work, .blamed = around, .state = DeviceState::unissued}, end_ns);
     };
-    const auto all = thread == no_id ? std::span<const Activity>() : ledger_.threads().activities(thread);
+    const auto all =
+        thread == no_id ? std::span<const Activity>() : ledger_.threads().joined_activities(thread);
     for (auto activity = std::ranges::upper_bound(all, now_ns_, {}, &Activity::end_ns);
          activity != all.end() && activity->start_ns < until_ns; ++activity) {
       idle(no_id, activity->start_ns);

@@ -31,6 +31,37 @@ void mark_short_pauses(std::vector<Activity>& activities) {
   }
 }
 
+/// A call outside any operator that neither blocks nor stalls.
+bool is_brief_call(const Trace& trace, const Activity& activity) {
+  return activity.slice != no_id && trace.kind(activity.slice) == SliceKind::call &&
+         activity.awaited == no_id && trace.duration_ns(activity.slice) <= max_launch_gap_ns;
+}
+
+/// Whether `next` is a call of the same kind in the same range, or the pause between two launches there.
+bool continues(const Trace& trace, const Activity& run, const Activity& next) {
+  if (!is_brief_call(trace, run) || next.bucket != run.bucket || next.role != run.role) return false;
+  const bool launches = run.bucket == Bucket::launch;
+  const SliceId range = trace.parent(run.slice);
+  if (!is_brief_call(trace, next)) return launches && next.slice == range && next.awaited == no_id;
+  return trace.parent(next.slice) == range &&
+         (launches || trace.name_id(next.slice) == trace.name_id(run.slice));
+}
+
+std::vector<Activity> join_calls(const Trace& trace, std::span<const Activity> activities) {
+  std::vector<Activity> joined;
+  for (const Activity& next : activities) {
+    if (joined.empty() || !continues(trace, joined.back(), next)) {
+      joined.push_back(next);
+      continue;
+    }
+    Activity& run = joined.back();
+    run.end_ns = next.end_ns;
+    if (is_brief_call(trace, next) && trace.duration_ns(next.slice) > trace.duration_ns(run.slice))
+      run.slice = next.slice;
+  }
+  return joined;
+}
+
 }  // namespace
 
 /// Flattens the nested slices of each thread.
@@ -67,6 +98,7 @@ class Threads::Reader {
     }
     for (; !open.empty(); open.pop_back()) advance(open.back().end_ns);
     mark_short_pauses(activities);
+    threads_.joined_[thread] = join_calls(trace_, activities);
   }
 
  private:
@@ -195,7 +227,9 @@ class Threads::Reader {
 };
 
 Threads::Threads(const Trace& trace, const Graph& graph)
-    : activities_(trace.tracks().size()), phases_(trace.slice_count(), Role::none) {
+    : activities_(trace.tracks().size()),
+      joined_(trace.tracks().size()),
+      phases_(trace.slice_count(), Role::none) {
   Reader reader(trace, graph, *this);
   for (TrackId track = 0; track < trace.tracks().size(); ++track) {
     if (trace.tracks()[track].kind == TrackKind::thread) reader.read(track);

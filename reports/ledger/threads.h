@@ -13,6 +13,8 @@ namespace scalescope::reports {
 
 /// An unrecorded pause up to this long is the framework's own overhead between two operators.
 inline constexpr int64_t max_pause_ns = 200'000;
+/// One longer gap is a stall, such as loading or compiling a kernel, and not the rate of launches.
+inline constexpr int64_t max_launch_gap_ns = 10'000'000;
 
 /// A stretch in which a host thread did one thing.
 struct Activity {
@@ -37,6 +39,9 @@ class Threads {
 
   /// In order, with no holes from the thread's first slice to its last.
   std::span<const Activity> activities(TrackId thread) const { return activities_[thread]; }
+  /// The same, with each run of like calls as one activity, known by the longest call. Every idle device goes
+  /// through these, so a thread that drives many devices must not cost each of them all its calls.
+  std::span<const Activity> joined_activities(TrackId thread) const { return joined_[thread]; }
   /// The input, summary or checkpoint phase that a host slice lies in, or none.
   Role phase_of(SliceId slice) const { return phases_[slice]; }
   /// By thread, then time.
@@ -45,7 +50,7 @@ class Threads {
  private:
   class Reader;
 
-  std::vector<std::vector<Activity>> activities_;
+  std::vector<std::vector<Activity>> activities_, joined_;
   std::vector<Role> phases_;
   std::vector<BlockingCall> blocking_calls_;
 };
