@@ -52,15 +52,16 @@ class Examination {
 
   double bytes() const { return static_cast<double>(count_ * float_bytes); }
 
-  auto perform(const Experiment& experiment, std::function<void()> on_step = {}) const {
-    return experiment.run(backend_, options_.steps, {.stop = options_.stop, .on_step = std::move(on_step)});
+  auto perform(const Experiment& experiment, SessionOptions session = {}) const {
+    session.stop = options_.stop;
+    return experiment.run(backend_, options_.steps, std::move(session));
   }
 
-  double time_on_each(int devices, const Work& work, std::function<void()> on_step = {}) const {
+  double time_on_each(int devices, const Work& work, SessionOptions session = {}) const {
     Experiment experiment(devices);
     for (int device = 0; device < devices; ++device)
       experiment.time("work", device, {work(experiment, device, device)}, large_repeats);
-    return perform(experiment, std::move(on_step)).at("work").total_ns;
+    return perform(experiment, std::move(session)).at("work").total_ns;
   }
 
   Rate rate_of(double amount, const std::function<double(int devices)>& time_ns) const {
@@ -99,19 +100,24 @@ class Examination {
             timings.at("bin").total_ns / static_cast<double>(values)};
   }
 
-  double time_product(int devices, int64_t size) const {
-    return time_on_each(devices, [&](Experiment& experiment, int device, StreamId stream) {
+  double time_product(int devices, int64_t size, Precision precision) const {
+    const auto product = [&](Experiment& experiment, int device, StreamId stream) {
       const auto matrix = [&] { return experiment.random_buffer(device, size * size); };
       return Launch{stream, DenseForward{{size, size, size}, matrix(), matrix(), {}, matrix()}};
-    });
+    };
+    return time_on_each(devices, product, {.precision = precision});
   }
 
   void measure_matrices() {
+    const Precision usual = backend_.usual_precision();
     int64_t size = 128;
-    while (4 * size * size <= count_ && time_product(1, size) < options_.product_ns) size *= 2;
+    while (4 * size * size <= count_ && time_product(1, size, usual) < options_.product_ns) size *= 2;
     found_.matrix_size = size;
-    found_.matrix_flops = rate_of(static_cast<double>(2 * size * size * size),
-                                  [&](int devices) { return time_product(devices, size); });
+    const auto operations = static_cast<double>(2 * size * size * size);
+    found_.matrix_flops =
+        rate_of(operations, [&](int devices) { return time_product(devices, size, usual); });
+    if (usual == Precision::tf32)
+      found_.fp32_flops = operations * 1e9 / time_product(1, size, Precision::fp32);
   }
 
   double time_addition(int devices) const {
@@ -126,7 +132,7 @@ class Examination {
       return Copy{stream, experiment.zero_buffer(device, count_, from),
                   experiment.zero_buffer(device, count_)};
     };
-    return time_on_each(devices, upload, [&] { read_links(devices); });
+    return time_on_each(devices, upload, {.on_step = [&] { read_links(devices); }});
   }
 
   /// Called between copies. Keeps each link's best reading, since a link takes a moment to wake up.

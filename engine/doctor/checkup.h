@@ -47,9 +47,10 @@ struct Checkup {
   LaunchTimes launch;
   HostSpeed host;
   int64_t matrix_size = 0;
-  Rate matrix_flops;
-  Rate memory_bytes;  // Read plus written.
-  Rate pinned_bytes;  // From the host to a device, like the next.
+  Rate matrix_flops;      // At the back end's usual precision.
+  double fp32_flops = 0;  // On device 0, if the usual precision is TF32; otherwise 0.
+  Rate memory_bytes;      // Read plus written.
+  Rate pinned_bytes;      // From the host to a device, like the next.
   double pageable_bytes_per_s = 0;
   double peer_bytes_per_s = 0;            // From device 0 to device 1; 0 with one device.
   std::vector<AllReduceTime> all_reduce;  // Over all devices, by rising size; empty with one.

@@ -81,8 +81,11 @@ std::string speed_lines(const Checkup& checkup) {
   row("Host time for a launch", format_duration(checkup.launch.issue_ns));
   row("Tiny kernel, queued", format_duration(checkup.launch.queued_ns));
   row("Tiny kernel, launched and waited for", format_duration(checkup.launch.round_trip_ns));
-  rate_row(fmt::format("Matrix product, fp32, {0} x {0}", checkup.matrix_size), checkup.matrix_flops,
-           flops_text);
+  const auto product_in = [&](std::string_view precision) {
+    return fmt::format("Matrix product, {0}, {1} x {1}", precision, checkup.matrix_size);
+  };
+  rate_row(product_in(checkup.fp32_flops > 0 ? "TF32" : "fp32"), checkup.matrix_flops, flops_text);
+  if (checkup.fp32_flops > 0) row(product_in("fp32"), flops_text(checkup.fp32_flops));
   rate_row("Memory, read plus written", checkup.memory_bytes, per_second);
   rate_row("Copy from pinned memory", checkup.pinned_bytes, per_second);
   row("Copy from pageable memory", per_second(checkup.pageable_bytes_per_s));

@@ -59,8 +59,10 @@ class ProfileWriter {
   }
 
   void add_device() {
-    measured("matrix_tflops", checkup_.matrix_flops.alone / 1e12,
-             fmt::format("an fp32 product of two {0} x {0} matrices", checkup_.matrix_size));
+    const std::string product = fmt::format(" product of two {0} x {0} matrices", checkup_.matrix_size);
+    const bool tf32 = checkup_.fp32_flops > 0;
+    measured("matrix_tflops", checkup_.matrix_flops.alone / 1e12, (tf32 ? "a TF32" : "an fp32") + product);
+    if (tf32) measured("fp32_tflops", checkup_.fp32_flops / 1e12, "an fp32" + product);
     measured("memory_gbs", checkup_.memory_bytes.alone / 1e9, "adding two arrays of " + size_);
     measured("host_memory_gbs", checkup_.host.bytes_per_s / 1e9,
              "a host thread adding two arrays of " + size_);
