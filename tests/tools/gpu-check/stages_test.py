@@ -11,7 +11,7 @@ from gpu_check.stage import Failed, Missed
 from gpu_check.stages import fixtures, operations, overhead, ranks, record, resnet, sanitizer, scenarios
 from rig import MachineTest
 
-NEEDED = ["LargeOps.BatchNormsAgree", "LargeOps.HistogramsAgree", "LargeOps.LossesAgree", "Precisions.Agree"]
+NEEDED = [*(f"{case}Agree" for case in operations.LARGE_CASES), "Precisions.Agree"]
 SANITIZER = """
     print("========= " + {0}[sys.argv[2]], flush=True)
     os.execv(sys.argv[5], sys.argv[5:])
@@ -57,7 +57,7 @@ class StagesTest(MachineTest):
             (
                 suite_printing(NEEDED, "print('[  SKIPPED ] Ops.Gates (0 ms)')"),
                 "pass",
-                "4 tests passed; 1 do not",
+                "5 tests passed; 1 do not",
             ),
             (
                 suite_printing(NEEDED, f"sys.exit({failure!r})"),
@@ -65,8 +65,8 @@ class StagesTest(MachineTest):
                 "1 tests failed, such as Ops.Adds/cuda",
             ),
             (suite_printing(NEEDED[1:]), "fail", "no test of LargeOps.BatchNorms ran"),
-            (suite_printing(NEEDED[:3]), "fail", "no test of Precisions"),
-            (suite_printing(NEEDED, "sys.exit('illegal address')"), "fail", "after 4 tests had passed"),
+            (suite_printing(NEEDED[:-1]), "fail", "no test of Precisions"),
+            (suite_printing(NEEDED, "sys.exit('illegal address')"), "fail", "after 5 tests had passed"),
         ):
             self.install("cuda_gpu_test", script)
             self.expect(operations.check, verdict, reason)
@@ -75,7 +75,7 @@ class StagesTest(MachineTest):
         self.install("cuda_gpu_test", suite_printing(NEEDED))
         clean = {"memcheck": "ERROR SUMMARY: 0 errors", "racecheck": "RACECHECK SUMMARY: 0 hazards displayed"}
         for printed, verdict, reason in (
-            ({}, "pass", "racecheck found nothing in 4 tests"),
+            ({}, "pass", "racecheck found nothing in 5 tests"),
             ({"racecheck": "RACECHECK SUMMARY: 10 hazards displayed"}, "fail", "10 hazards"),
             ({"memcheck": "Error: process didn't terminate successfully"}, "fail", "no summary"),
             ({"memcheck": "Error: Device not supported."}, "skip", "does not support"),

@@ -9,8 +9,8 @@ from gpu_check.bench import Bench
 from gpu_check.process import Process
 from gpu_check.stage import Failed, require
 
-# Only these need several blocks and passes of our reductions.
-LARGE_CASES = ("LargeOps.BatchNorms", "LargeOps.Histograms", "LargeOps.Losses")
+# Only these need several blocks and passes of our kernels.
+LARGE_CASES = ("LargeOps.BatchNorms", "LargeOps.Histograms", "LargeOps.Losses", "LargeOps.Poolings")
 # It passes over TF32 on a GPU that has none, and the cpu back end's suite lacks it.
 PRECISION_CASE = "Precisions."
 
