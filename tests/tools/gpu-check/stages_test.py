@@ -126,8 +126,9 @@ class StagesTest(MachineTest):
             return [{"cat": "collective", "name": "ncclDevKernel_AllGather_RING_LL", "args": arguments}]
 
         record.require_groups(gather(group_size=2, bytes=8000), 8000)
-        for events in (gather(bytes=8000), gather(group_size=2, bytes=4000), []):
+        for events in (gather(bytes=8000), gather(group_size=2, bytes=4000)):
             self.assertRaises(Failed, record.require_groups, events, 8000)
+        self.assertRaises(Failed, record.require_groups, [], 8000)
 
     def test_a_script_that_fails_by_itself_is_no_fault_of_record(self) -> None:
         def check(bench: Bench) -> str:
