@@ -29,6 +29,26 @@ struct Memory {
   unsigned long long used_bytes = 0;
 };
 
+/// From driver 510 on. It keeps the driver's reserve out of `used_bytes`, as nvidia-smi does.
+struct MemoryV2 {
+  unsigned int version = sizeof(MemoryV2) | 2U << 24;
+  unsigned long long total_bytes = 0;
+  unsigned long long reserved_bytes = 0;
+  unsigned long long free_bytes = 0;
+  unsigned long long used_bytes = 0;
+};
+
+/// An nvmlFieldValue_t for NVML_FI_DEV_POWER_INSTANT. The plain call gives most GPUs' mean over a second.
+struct PresentPower {
+  unsigned int field = 186;
+  unsigned int scope = 0;
+  long long timestamp_us = 0;
+  long long latency_us = 0;
+  int type = 0;
+  int status = 1;
+  alignas(8) unsigned int milliwatts = 0;  // The start of a union of 8 bytes.
+};
+
 /// The reasons for a lower clock that cost time: the power cap (0x4), a hardware slowdown (0x8), heat
 /// (0x20, 0x40) and the power brake (0x80). The others are idleness and the user's own settings.
 constexpr unsigned long long throttling_reasons = 0xEC;
@@ -58,38 +78,62 @@ class Library {
 };
 
 struct Sampler::State {
+  /// A GPU, or a MIG instance of one. An instance has its own memory, and shares the card's power and clocks.
+  struct SampledGpu {
+    Gpu instance = nullptr;
+    Gpu card = nullptr;
+  };
+
   void find_gpus(std::span<const std::string> wanted) {
     unsigned int count = 0;
     if (!library.call("nvmlDeviceGetCount_v2", &count)) return;
     for (unsigned int index = 0; index < count; ++index) {
-      Gpu gpu = nullptr;
-      std::array<char, 96> uuid{};
-      if (!library.call("nvmlDeviceGetHandleByIndex_v2", index, &gpu) ||
-          !library.call("nvmlDeviceGetUUID", gpu, uuid.data(), static_cast<unsigned int>(uuid.size()))) {
-        continue;
+      Gpu card = nullptr;
+      if (!library.call("nvmlDeviceGetHandleByIndex_v2", index, &card)) continue;
+      add_gpu({card, card}, wanted);
+      unsigned int slots = 0;
+      library.call("nvmlDeviceGetMaxMigDeviceCount", card, &slots);
+      for (unsigned int slot = 0; slot < slots; ++slot) {
+        if (Gpu instance = nullptr;
+            library.call("nvmlDeviceGetMigDeviceHandleByIndex", card, slot, &instance))
+          add_gpu({instance, card}, wanted);
       }
-      if (!wanted.empty() && std::ranges::count(wanted, std::string_view(uuid.data())) == 0) continue;
-      gpus.push_back(gpu);
-      uuids.emplace_back(uuid.data());
     }
   }
 
+  void add_gpu(const SampledGpu& gpu, std::span<const std::string> wanted) {
+    std::array<char, 96> text{};
+    if (!library.call("nvmlDeviceGetUUID", gpu.instance, text.data(), static_cast<unsigned int>(text.size())))
+      return;
+    std::string uuid = text.data();
+    if (uuid.starts_with("MIG-")) uuid.replace(0, 3, "GPU");  // CUDA gives only the bytes, with no prefix.
+    if (!wanted.empty() && std::ranges::count(wanted, uuid) == 0) return;
+    gpus.push_back(gpu);
+    uuids.push_back(std::move(uuid));
+  }
+
   void sample(int32_t index) {
-    Gpu gpu = gpus[index];
+    const auto [gpu, card] = gpus[index];
     const auto add = [&](std::string_view name, double value) {
       const std::scoped_lock lock(mutex);
       samples.push_back({index, name, monotonic_ns(), value});
     };
     if (Utilization use; library.call("nvmlDeviceGetUtilizationRates", gpu, &use))
       add("utilization_percent", use.gpu_percent);
-    if (Memory memory; library.call("nvmlDeviceGetMemoryInfo", gpu, &memory))
+    if (MemoryV2 memory; library.call("nvmlDeviceGetMemoryInfo_v2", gpu, &memory)) {
       add("memory_bytes", static_cast<double>(memory.used_bytes));
-    if (unsigned int milliwatts = 0; library.call("nvmlDeviceGetPowerUsage", gpu, &milliwatts))
-      add("power_watts", milliwatts / 1000.0);
+    } else if (Memory with_reserve; library.call("nvmlDeviceGetMemoryInfo", gpu, &with_reserve)) {
+      add("memory_bytes", static_cast<double>(with_reserve.used_bytes));
+    }
+    if (PresentPower power;
+        (library.call("nvmlDeviceGetFieldValues", card, 1, &power) && power.status == 0) ||
+        library.call("nvmlDeviceGetPowerUsage", card, &power.milliwatts)) {
+      add("power_watts", power.milliwatts / 1000.0);
+    }
     // Driver 535 renamed this one.
     if (unsigned long long reasons = 0;
-        library.call("nvmlDeviceGetCurrentClocksEventReasons", gpu, &reasons) ||
-        library.call("nvmlDeviceGetCurrentClocksThrottleReasons", gpu, &reasons)) {
+        library.call("nvmlDeviceGetCurrentClocksEventReasons", card, &reasons) ||
+        library.call("nvmlDeviceGetCurrentClocksThrottleReasons", card, &reasons)) {
       add("throttled", (reasons & throttling_reasons) != 0 ? 1 : 0);
     }
   }
@@ -105,7 +149,7 @@ struct Sampler::State {
   }
 
   Library library;
-  std::vector<Gpu> gpus;
+  std::vector<SampledGpu> gpus;
   std::vector<std::string> uuids;
   std::mutex mutex;
   std::vector<Sample> samples;

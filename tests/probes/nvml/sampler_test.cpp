@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <array>
+#include <cstdlib>
 #include <map>
 #include <thread>
 
@@ -29,10 +30,27 @@ TEST(Nvml, ReadsTheGaugesThatEachGpuHas) {
   Sampler sampler;
   EXPECT_THAT(sampler.uuids(), ElementsAre(first_gpu, second_gpu));
   const std::vector<Sample> samples = sampler.take();
-  EXPECT_THAT(gauges_of(samples, 0), ElementsAre(Pair("memory_bytes", 3000), Pair("power_watts", 250.5),
+  EXPECT_THAT(gauges_of(samples, 0), ElementsAre(Pair("memory_bytes", 2600), Pair("power_watts", 310),
                                                  Pair("throttled", 1), Pair("utilization_percent", 87)));
   EXPECT_THAT(gauges_of(samples, 1),
-              ElementsAre(Pair("memory_bytes", 3000), Pair("throttled", 0), Pair("utilization_percent", 0)));
+              ElementsAre(Pair("memory_bytes", 2600), Pair("throttled", 0), Pair("utilization_percent", 0)));
+}
+
+std::map<std::string_view, double> gauges_on(const char* machine, const std::string& uuid) {
+  setenv("STANDIN_NVML", machine, 1);
+  const std::vector<Sample> samples = Sampler(std::array{uuid}, std::chrono::hours(1)).take();
+  unsetenv("STANDIN_NVML");
+  return gauges_of(samples, 0);
+}
+
+TEST(Nvml, TakesWhatAnOldDriverOffers) {
+  EXPECT_THAT(gauges_on("old", first_gpu),
+              testing::IsSupersetOf({Pair("memory_bytes", 3000.0), Pair("power_watts", 250.5)}));
+}
+
+TEST(Nvml, GivesAMigInstanceItsOwnMemoryAndThePowerOfItsCard) {
+  EXPECT_THAT(gauges_on("mig", "GPU-00000000-0000-0000-0000-000000000003"),
+              ElementsAre(Pair("memory_bytes", 700), Pair("power_watts", 310), Pair("throttled", 1)));
 }
 
 TEST(Nvml, GoesOnSampling) {
