@@ -1,6 +1,7 @@
 #pragma once
 
-// CUPTI's records as plain structs. Times are CLOCK_MONOTONIC, and names live as long as their Decoder.
+// CUPTI's records as plain structs. Times are CUPTI's own until a Session has converted them, and names live
+// as long as their Decoder.
 
 #include <cstdint>
 #include <string>
@@ -8,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace/defect.h"
 #include "trace/records.h"
 
 namespace scalescope::cupti {
@@ -34,6 +36,9 @@ struct Work {
   SliceDetail detail;
 };
 
+/// A launch or a beginning that failed is `other`.
+enum class CallKind : uint8_t { other, kernel_launch, graph_launch, begin_capture, end_capture };
+
 /// A call into the runtime or the driver.
 struct ApiCall {
   std::string_view name;
@@ -41,6 +46,7 @@ struct ApiCall {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   uint32_t correlation = 0;
+  CallKind kind = CallKind::other;
 };
 
 /// What the call with this correlation did to order work. Only the context of a device_sync is valid.
@@ -53,14 +59,22 @@ struct Ordering {
 
 /// Records in no particular order. One may refer to another in a later batch.
 struct Batch {
+  void note(Defect defect, int64_t count = 1) { defects[static_cast<size_t>(defect)] += count; }
+  /// Hands the defects to a TraceBuilder or a ScopeWriter.
+  void note_defects_in(auto& trace) const {
+    for (size_t defect = 0; defect < defect_count; ++defect)
+      trace.note(static_cast<Defect>(defect), defects[defect]);
+  }
+
   std::vector<Work> work;
   std::vector<ApiCall> calls;
   std::vector<Ordering> orderings;
   std::vector<Device> devices;
   std::vector<std::pair<uint32_t, int32_t>> context_devices;
   std::vector<std::pair<uint32_t, uint64_t>> external_ids;  // By correlation.
-  int64_t lost = 0;                                         // Records that were dropped or have no times.
-  std::string failure;                                      // Why tracing broke down, if it did.
+  std::vector<uint32_t> untimed;  // The correlations of work that is left out for want of times.
+  DefectCounts defects{};
+  std::vector<std::string> warnings;  // Such as why tracing broke down.
 };
 
 }  // namespace scalescope::cupti

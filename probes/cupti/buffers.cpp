@@ -27,14 +27,15 @@ void Buffers::take_back(uint8_t* memory, size_t valid_bytes) noexcept {
   const std::scoped_lock lock(mutex_);
   auto loan = lent_.extract(memory);
   if (loan.empty()) return;  // It belongs to a tool that had CUPTI before us.
+  const auto records = static_cast<int64_t>((valid_bytes + max_record_bytes - 1) / max_record_bytes);
   try {
     if (delivery_.filled.size() < max_filled) {
       delivery_.filled.push_back({std::move(loan.mapped()), valid_bytes});
     } else {
-      ++delivery_.discarded;
+      delivery_.discarded_records += records;
     }
   } catch (const std::bad_alloc&) {
-    ++delivery_.discarded;
+    delivery_.discarded_records += records;
   }
 }
 
@@ -43,7 +44,7 @@ void Buffers::fail(const char* message) noexcept {
   try {
     delivery_.failure = std::string("CUPTI gave up: ") + (message == nullptr ? "no reason given" : message);
   } catch (const std::bad_alloc&) {
-    ++delivery_.discarded;
+    ++delivery_.discarded_records;
   }
 }
 

@@ -24,7 +24,7 @@ class Buffers {
   };
   struct Delivery {
     std::vector<Filled> filled;
-    int64_t discarded = 0;  // Buffers, each with at least one record.
+    int64_t discarded_records = 0;  // At least so many.
     std::string failure;
   };
 
@@ -43,6 +43,7 @@ class Buffers {
  private:
   static constexpr size_t max_filled = 2048;
   static constexpr size_t max_spare = 32;
+  static constexpr size_t max_record_bytes = 256;
 
   mutable std::mutex mutex_;
   std::map<uint8_t*, Memory> lent_;

@@ -7,12 +7,11 @@
 #include <limits>
 #include <memory>
 
+#include "probes/cupti/calls.h"
 #include "probes/nvml/uuid.h"
 
 namespace scalescope::cupti {
 namespace {
-
-constexpr uint32_t first_version_with_sync_ids = 26;
 
 template <class Record>
 const Record& as(const CUpti_Activity& record) {
@@ -25,15 +24,12 @@ bool is_timed(const auto& record) {
 }
 
 void add_work(const auto& record, Work work, Batch& batch) {
-  if (!is_timed(record)) {
-    ++batch.lost;
-    return;
-  }
+  work.correlation = record.correlationId != 0 ? record.correlationId : work.runtime_correlation;
+  if (!is_timed(record)) return batch.untimed.push_back(work.correlation);
   work.device = static_cast<int32_t>(record.deviceId);
   work.stream = {record.contextId, record.streamId};
   work.start_ns = static_cast<int64_t>(record.start);
   work.end_ns = static_cast<int64_t>(record.end);
-  work.correlation = record.correlationId != 0 ? record.correlationId : work.runtime_correlation;
   batch.work.push_back(work);
 }
 
@@ -116,21 +112,27 @@ bool is_nccl_kernel(std::string_view name) {
   return prefix != std::string_view::npos && name.find("Kernel", prefix) != std::string_view::npos;
 }
 
-/// "__cudaLaunchKernel_ptsz_v13000" is "cudaLaunchKernel".
-std::string_view without_decoration(std::string_view name) {
-  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-  return name.substr(0, name.find('_'));
-}
-
 }  // namespace
 
 void Decoder::decode(std::span<uint8_t> buffer, Batch& batch) {
   if (buffer.empty()) return;
+  const auto known_orderings = std::ssize(batch.orderings);
+  trivial_calls_.clear();
   CUpti_Activity* record = nullptr;
   CUptiResult result = CUPTI_SUCCESS;
   while ((result = library_.get_next_record(buffer.data(), buffer.size(), &record)) == CUPTI_SUCCESS)
     add(*record, batch);
-  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) ++batch.lost;  // An unfinished record hides those after it.
+  // An unfinished record hides those after it.
+  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) batch.note(Defect::dropped_records);
+
+  // A query leaves the record of a wait. Any that lies in another buffer has no call, and so blocks nothing.
+  std::ranges::sort(trivial_calls_);
+  const auto of_query = [&](const Ordering& ordering) {
+    return std::ranges::binary_search(trivial_calls_, ordering.correlation);
+  };
+  batch.orderings.erase(
+      std::remove_if(batch.orderings.begin() + known_orderings, batch.orderings.end(), of_query),
+      batch.orderings.end());
 }
 
 void Decoder::add(const CUpti_Activity& record, Batch& batch) {
@@ -174,15 +176,19 @@ void Decoder::add_call(const CUpti_ActivityAPI& call, Batch& batch) {
   if (!is_timed(call)) return;
   const CUpti_CallbackDomain domain =
       call.kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
-  batch.calls.push_back({call_name(domain, call.cbid), call.threadId, static_cast<int64_t>(call.start),
-                         static_cast<int64_t>(call.end), call.correlationId});
+  const CallName& name = call_name(domain, call.cbid);
+  if (name.trivial) return trivial_calls_.push_back(uint32_t{call.correlationId});
+  const bool counts =
+      call.returnValue == 0 || name.kind == CallKind::end_capture;  // A spoilt capture ends too.
+  batch.calls.push_back({name.text, call.threadId, static_cast<int64_t>(call.start),
+                         static_cast<int64_t>(call.end), call.correlationId,
+                         counts ? name.kind : CallKind::other});
 }
 
 void Decoder::add_event_record(const CUpti_Activity& record, Batch& batch) const {
   const auto& event = as<CUpti_ActivityCudaEvent>(record);
-  const uint64_t sync_id = library_.version >= first_version_with_sync_ids
-                               ? as<CUpti_ActivityCudaEvent2>(record).cudaEventSyncId
-                               : 0;
+  const uint64_t sync_id =
+      version_ >= version_12_8 ? as<CUpti_ActivityCudaEvent2>(record).cudaEventSyncId : 0;
   batch.orderings.push_back({SyncKind::record_event,
                              event.correlationId,
                              {event.contextId, event.streamId},
@@ -192,7 +198,7 @@ void Decoder::add_event_record(const CUpti_Activity& record, Batch& batch) const
 void Decoder::add_synchronization(const CUpti_Activity& record, Batch& batch) const {
   const auto& sync = as<CUpti_ActivitySynchronization>(record);
   uint64_t sync_id = 0;
-  if (library_.version >= first_version_with_sync_ids) {
+  if (version_ >= version_12_8) {
     const auto& longer = as<CUpti_ActivitySynchronization2>(record);
     if (longer.returnValue != CUDA_SUCCESS) return;  // A query that found the work still running.
     sync_id = longer.cudaEventSyncId;
@@ -220,12 +226,16 @@ const Decoder::KernelName& Decoder::kernel_name(const char* mangled) {
   return kernel_names_[id];
 }
 
-std::string_view Decoder::call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  const auto [entry, added] = call_names_.try_emplace({domain, id}, "CUDA call");
-  const char* name = nullptr;
-  if (added && library_.get_callback_name(domain, id, &name) == CUPTI_SUCCESS && name != nullptr)
-    entry->second = without_decoration(name);
-  return entry->second;
+const Decoder::CallName& Decoder::call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  const auto [entry, added] = call_names_.try_emplace({domain, id});
+  CallName& call = entry->second;
+  if (!added) return call;
+  if (const char* name = nullptr;
+      library_.get_callback_name(domain, id, &name) == CUPTI_SUCCESS && name != nullptr)
+    call.text = without_decoration(name);
+  call.kind = kind_of_call(call.text);
+  call.trivial = std::ranges::count(trivial_calls(domain), id) > 0;
+  return call;
 }
 
 }  // namespace scalescope::cupti

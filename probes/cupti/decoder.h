@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "probes/cupti/activity.h"
 #include "probes/cupti/library.h"
@@ -18,7 +19,8 @@ namespace scalescope::cupti {
 /// read through the oldest layout that has what we need.
 class Decoder {
  public:
-  explicit Decoder(const Library& library) : library_(library) {}
+  /// `version` is the library's.
+  Decoder(const Library& library, uint32_t version) : library_(library), version_(version) {}
 
   void decode(std::span<uint8_t> buffer, Batch& batch);
 
@@ -27,6 +29,11 @@ class Decoder {
     std::string text;
     bool collective = false;
   };
+  struct CallName {
+    std::string text = "CUDA call";
+    CallKind kind = CallKind::other;
+    bool trivial = false;
+  };
 
   void add(const CUpti_Activity& record, Batch& batch);
   void add_kernel(const CUpti_ActivityKernel9& kernel, Batch& batch);
@@ -34,12 +41,14 @@ class Decoder {
   void add_event_record(const CUpti_Activity& record, Batch& batch) const;
   void add_synchronization(const CUpti_Activity& record, Batch& batch) const;
   const KernelName& kernel_name(const char* mangled);
-  std::string_view call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+  const CallName& call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
   const Library& library_;
+  uint32_t version_;
   NameTable mangled_names_;
   std::deque<KernelName> kernel_names_;  // In the order of mangled_names_.
-  std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, std::string> call_names_;
+  std::map<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>, CallName> call_names_;
+  std::vector<uint32_t> trivial_calls_;  // The correlations of those in the present buffer.
 };
 
 }  // namespace scalescope::cupti

@@ -1,54 +1,17 @@
 #include "probes/cupti/library.h"
 
 #include <dlfcn.h>
-#include <link.h>
-
-#include <array>
-#include <cstdlib>
-#include <vector>
 
 #include "probes/cupti/unavailable.h"
 
 namespace scalescope::cupti {
-namespace {
-
-constexpr std::array<const char*, 2> cuda_majors{"13", "12"};
-constexpr int load_flags = RTLD_NOW | RTLD_LOCAL;
-
-/// With a final slash; empty if the library is not loaded.
-std::string folder_of_loaded(const std::string& name) {
-  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  link_map* map = nullptr;
-  if (handle == nullptr || dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
-  const std::string path = map->l_name;
-  return path.substr(0, path.rfind('/') + 1);
-}
-
-std::string find_library() {
-  if (const char* chosen = std::getenv("SCALESCOPE_CUPTI"); chosen != nullptr && *chosen != 0) return chosen;
-  std::vector<std::string> candidates;
-  for (const std::string major : cuda_majors) {
-    std::string name = "libcupti.so." + major;
-    if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr) return name;
-    const std::string runtime = folder_of_loaded("libcudart.so." + major);
-    if (runtime.empty()) continue;
-    // As a toolkit, a CUDA 12 wheel and an older toolkit lay them out.
-    for (const char* step : {"", "../../cuda_cupti/lib/", "../extras/CUPTI/lib64/"})
-      candidates.push_back(std::string(runtime).append(step).append(name));
-  }
-  for (const std::string major : cuda_majors) candidates.push_back("libcupti.so." + major);
-  candidates.emplace_back(SCALESCOPE_CUPTI_LIBRARY);
-  for (const std::string& candidate : candidates) {
-    if (dlopen(candidate.c_str(), load_flags) != nullptr) return candidate;
-  }
-  throw Unavailable("libcupti was not found; install CUDA's CUPTI, or name the file in SCALESCOPE_CUPTI");
-}
-
-}  // namespace
 
 Library Library::open(const std::string& path) {
-  void* handle = dlopen(path.c_str(), load_flags);
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) throw Unavailable(std::string("cannot load CUPTI: ") + dlerror());
+  // In 13.2, which brought this function, every call crashes if there is no driver.
+  if (dlsym(handle, "cuptiActivityEnable_v2") != nullptr && dlopen("libcuda.so.1", RTLD_LAZY) == nullptr)
+    throw Unavailable(path + " cannot run without an NVIDIA driver");
   const auto optional = [&]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(handle, name));
   };
@@ -58,19 +21,20 @@ Library Library::open(const std::string& path) {
   };
 
   Library library;
-  decltype(&cuptiGetVersion) get_version = nullptr;
-  required(get_version, "cuptiGetVersion");
+  required(library.get_version, "cuptiGetVersion");
+  required(library.get_timestamp, "cuptiGetTimestamp");
   required(library.get_result_string, "cuptiGetResultString");
   required(library.get_callback_name, "cuptiGetCallbackName");
   required(library.subscribe, "cuptiSubscribe");
   required(library.unsubscribe, "cuptiUnsubscribe");
   required(library.enable_domain, "cuptiEnableDomain");
   required(library.enable_callback, "cuptiEnableCallback");
+  required(library.get_thread_id_type, "cuptiGetThreadIdType");
   required(library.set_thread_id_type, "cuptiSetThreadIdType");
   required(library.get_stream_id, "cuptiGetStreamIdEx");
-  required(library.register_clock, "cuptiActivityRegisterTimestampCallback");
   required(library.register_buffers, "cuptiActivityRegisterCallbacks");
   required(library.enable, "cuptiActivityEnable");
+  required(library.enable_and_dump, "cuptiActivityEnableAndDump");
   required(library.disable, "cuptiActivityDisable");
   required(library.flush_all, "cuptiActivityFlushAll");
   required(library.get_next_record, "cuptiActivityGetNextRecord");
@@ -80,12 +44,6 @@ Library Library::open(const std::string& path) {
   optional(library.enable_runtime_call, "cuptiActivityEnableRuntimeApi");
   optional(library.enable_driver_call, "cuptiActivityEnableDriverApi");
   optional(library.enable_all_sync_records, "cuptiActivityEnableAllSyncRecords");
-  library.check(get_version(&library.version), "cuptiGetVersion");
-  return library;
-}
-
-const Library& Library::get() {
-  static const Library library = open(find_library());
   return library;
 }
 

@@ -11,32 +11,39 @@
 
 namespace scalescope::cupti {
 
+// As cuptiGetVersion gives them. The loaded library's version decides the layout of records.
+inline constexpr uint32_t version_12_8 = 26;
+inline constexpr uint32_t version_12_9 = 27;
+inline constexpr uint32_t version_13_0 = 130000;
+
+constexpr int cuda_major_of(uint32_t version) {
+  return version < version_13_0 ? 12 : static_cast<int>(version / 10000);
+}
+inline constexpr int built_cuda_major = cuda_major_of(CUPTI_API_VERSION);
+
 /// The functions of one libcupti, which is never unloaded. Nothing links to it: PyTorch brings its own
 /// copy, and `import torch` fails if another of the same name got there first.
 struct Library {
-  /// Throws Unavailable if the file cannot be loaded or is too old.
+  /// Throws Unavailable if the file cannot be loaded, is too old, or needs a driver that is missing.
   static Library open(const std::string& path);
-  /// The process's library: $SCALESCOPE_CUPTI, or one that is loaded already, or the one that belongs to
-  /// the loaded CUDA runtime, or the system's, or the one that we were built with. Throws Unavailable.
-  static const Library& get();
 
   /// Throws Unavailable unless `result` is a success.
   void check(CUptiResult result, std::string_view call) const;
 
-  /// Of the loaded library, which decides the layout of records: 26 is CUDA 12.8, 130000 is 13.0.
-  uint32_t version = 0;
-
+  decltype(&cuptiGetVersion) get_version = nullptr;
+  decltype(&cuptiGetTimestamp) get_timestamp = nullptr;
   decltype(&cuptiGetResultString) get_result_string = nullptr;
   decltype(&cuptiGetCallbackName) get_callback_name = nullptr;
   decltype(&cuptiSubscribe) subscribe = nullptr;
   decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
   decltype(&cuptiEnableDomain) enable_domain = nullptr;
   decltype(&cuptiEnableCallback) enable_callback = nullptr;
+  decltype(&cuptiGetThreadIdType) get_thread_id_type = nullptr;
   decltype(&cuptiSetThreadIdType) set_thread_id_type = nullptr;
   decltype(&cuptiGetStreamIdEx) get_stream_id = nullptr;
-  decltype(&cuptiActivityRegisterTimestampCallback) register_clock = nullptr;
   decltype(&cuptiActivityRegisterCallbacks) register_buffers = nullptr;
   decltype(&cuptiActivityEnable) enable = nullptr;
+  decltype(&cuptiActivityEnableAndDump) enable_and_dump = nullptr;
   decltype(&cuptiActivityDisable) disable = nullptr;
   decltype(&cuptiActivityFlushAll) flush_all = nullptr;
   decltype(&cuptiActivityGetNextRecord) get_next_record = nullptr;

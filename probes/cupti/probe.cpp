@@ -1,11 +1,18 @@
 #include "probes/cupti/probe.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <condition_variable>
 #include <map>
+#include <mutex>
+#include <stop_token>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "probes/cupti/find_library.h"
 #include "probes/cupti/session.h"
 
 namespace scalescope::cupti {
@@ -19,6 +26,7 @@ namespace {
 
 /// An external id is a label above the caller's correlation.
 constexpr int label_shift = 32;
+constexpr std::chrono::milliseconds collection_period(100);
 
 /// Turns work, in the order in which it began, into slices.
 class Labeller {
@@ -43,6 +51,14 @@ class Labeller {
       }
     }
     append(work, external_id, label, track);
+  }
+
+  /// CUPTI gives no id to a launch that it does not know. Left out, the kernel would look like idle time.
+  void add_unlabelled(const Work& work) {
+    if (work.kind != SliceKind::kernel && work.kind != SliceKind::collective) return;
+    const auto bound = tracks_.by_stream.find({work.device, work.stream.stream});
+    if (bound == tracks_.by_stream.end()) return trace_.note(Defect::dropped_records);
+    append(work, 0, {}, bound->second);
   }
 
   void finish() {
@@ -85,14 +101,50 @@ class Labeller {
 }  // namespace
 
 struct Probe::State {
-  Session session;
+  void keep(Batch batch) {
+    kept.work.insert(kept.work.end(), batch.work.begin(), batch.work.end());
+    external_ids.insert(batch.external_ids.begin(), batch.external_ids.end());
+    batch.note_defects_in(kept);
+    for (std::string& warning : batch.warnings) kept.warnings.push_back(std::move(warning));
+  }
+
+  /// It asks for no flush, which would cost the job time.
+  void collect_until(const std::stop_token& stop) try {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    while (!never.wait_for(lock, stop, collection_period, [&] { return stop.stop_requested(); }))
+      keep(session.collect());
+  } catch (const std::bad_alloc&) {
+    kept.note(Defect::dropped_records);
+  }
+
+  std::optional<uint64_t> external_id_of(const Work& work) const {
+    for (const uint32_t correlation : {work.correlation, work.runtime_correlation}) {
+      if (const auto found = external_ids.find(correlation); found != external_ids.end())
+        return found->second;
+    }
+    return std::nullopt;
+  }
+
+  Session session{find_library_for_engine()};
   std::vector<Label> labels;
   BoundTracks tracks;
+  // Until it has been joined, only the collector touches these two:
+  Batch kept;
+  std::unordered_map<uint32_t, uint64_t> external_ids;
+  std::jthread collector;  // Last, so that it ends first.
 };
 
 Probe::Probe() : state_(std::make_unique<State>()) {
-  state_->session.enable(Records::external_ids);
-  state_->session.enable(Records::work);
+  if (const int major = cuda_major_of(state_->session.version()); major != built_cuda_major) {
+    throw Unavailable(fmt::format("this CUPTI is of CUDA {}, and this build needs that of CUDA {}", major,
+                                  built_cuda_major));
+  }
+  state_->session.trace_external_ids();
+  state_->session.trace_work();
+  state_->collector =
+      std::jthread([state = state_.get()](const std::stop_token& stop) { state->collect_until(stop); });
 }
 
 Probe::~Probe() = default;
@@ -111,7 +163,7 @@ LabelId Probe::add_label(Label label) {
 }
 
 Probe::Attribution::Attribution(const Probe* probe, LabelId label, uint32_t correlation) noexcept
-    : probe_(correlation == 0 ? nullptr : probe) {
+    : probe_(probe) {
   if (probe_ == nullptr) return;
   probe_->state_->session.library().push_external_id(external_kind,
                                                      uint64_t{label} << label_shift | correlation);
@@ -123,17 +175,26 @@ Probe::Attribution::~Attribution() {
 }
 
 void Probe::stop(TraceBuilder& trace) {
-  Batch batch = state_->session.finish({});
-  trace.note(Defect::dropped_records, batch.lost);
-  const std::unordered_map<uint32_t, uint64_t> external_ids(batch.external_ids.begin(),
-                                                            batch.external_ids.end());
-  std::ranges::stable_sort(batch.work, {}, &Work::start_ns);
+  state_->collector = {};
+  state_->keep(state_->session.finish({}));
+  Batch& all = state_->kept;
+  all.note_defects_in(trace);
+  for (const std::string& warning : all.warnings) trace.remark(warning + ".");
+
+  std::ranges::stable_sort(all.work, {}, &Work::start_ns);
+  const auto is_traced = [&](const Work& work) {
+    return static_cast<uint32_t>(state_->external_id_of(work).value_or(0)) != 0;
+  };
+  const auto first = std::ranges::find_if(all.work, is_traced);
+  const auto end = std::find_if(all.work.rbegin(), std::make_reverse_iterator(first), is_traced).base();
   Labeller labeller(state_->labels, state_->tracks, trace);
-  for (const Work& work : batch.work) {
-    auto external = external_ids.find(work.correlation);
-    if (external == external_ids.end() && work.runtime_correlation != 0)
-      external = external_ids.find(work.runtime_correlation);
-    if (external != external_ids.end()) labeller.add(work, external->second);
+  for (const Work& work : std::ranges::subrange(first, end)) {
+    const std::optional<uint64_t> external_id = state_->external_id_of(work);
+    if (!external_id) {
+      labeller.add_unlabelled(work);
+    } else if (static_cast<uint32_t>(*external_id) != 0) {
+      labeller.add(work, *external_id);
+    }
   }
   labeller.finish();
 }

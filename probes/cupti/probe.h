@@ -30,8 +30,8 @@ using LabelId = uint32_t;
 
 /// Holds CUPTI from construction to stop(). One may follow another in a process. Times are CLOCK_MONOTONIC.
 ///
-/// Only work that is issued inside an Attribution is kept. Attributions may be made on any thread; the
-/// other functions are for one thread, while none is open.
+/// It keeps the work that is issued inside an Attribution, and any other kernel that starts in between.
+/// Attributions may be made on any thread; the other functions are for one thread, while none is open.
 class Probe {
  public:
   /// Throws Unavailable. CUDA may already be running.
@@ -47,7 +47,7 @@ class Probe {
   LabelId add_label(Label label);
 
   /// The device work that this thread issues meanwhile gets the label and the caller's own correlation.
-  /// With no probe or with correlation 0 it does nothing. It allocates nothing.
+  /// With correlation 0 that work is left out, and with no probe it does nothing. It allocates nothing.
   class Attribution {
    public:
     Attribution(const Probe* probe, LabelId label, uint32_t correlation) noexcept;
@@ -59,8 +59,8 @@ class Probe {
     const Probe* probe_;
   };
 
-  /// Adds the work and the defects, and lets CUPTI go. Work that has not ended by now counts as dropped,
-  /// so synchronize first.
+  /// Adds the work and what is wrong with it, and lets CUPTI go. Work that has not ended by now counts as
+  /// dropped, so synchronize first.
   void stop(TraceBuilder& trace);
 
  private:

@@ -10,6 +10,9 @@ scalescope_library(import
 # Parsing is many small functions, which -O2 leaves as calls.
 target_compile_options(scalescope_import PRIVATE $<$<CONFIG:Release>:-O3>)
 
+target_sources(scalescope_import PRIVATE recorded/steps.cpp)
+target_link_libraries(scalescope_import PRIVATE scalescope_nccl_bytes)
+
 add_subdirectory(nccl_tests)
 add_subdirectory(smi)
 target_sources(scalescope_import PRIVATE gpu_text.cpp)

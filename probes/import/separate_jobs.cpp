@@ -24,7 +24,7 @@ struct RecordedFolder {
   std::vector<const RecordedProcess*> processes;
   const RecordedProcess* leader = nullptr;  // The one that did most.
 
-  int32_t world_size() const { return leader->trace().info().world_size; }
+  int32_t world_size() const { return leader->info().world_size; }
 };
 
 std::vector<RecordedFolder> group_by_folder(std::span<const RecordedProcess> processes,
@@ -100,7 +100,7 @@ void refuse_separate_jobs(std::span<const RecordedProcess> processes,
         refuse_folders(*other, group, reason);
     }
     for (const RecordedProcess* process : group.processes) {
-      const TraceInfo& info = process->trace().info();
+      const TraceInfo& info = process->info();
       if (info.world_size == 0 || info.world_size != group.world_size()) continue;
       const RecordedFolder* holder = by_rank.try_emplace(info.process_rank, &group).first->second;
       if (holder != &group)

@@ -9,13 +9,25 @@ namespace scalescope::nvtx {
 
 /// What the kernels that are launched within one of NCCL's ranges exchange.
 struct Message {
-  int64_t bytes = -1;         // Of all calls in the range; -1 if it launches nothing that we know.
+  /// Of all calls in the range, as NCCL states them: see NcclPortions. -1 if it launches nothing that we
+  /// know.
+  int64_t bytes = -1;
   uint64_t communicator = 0;  // The same on all its ranks; 0 if unknown.
-  int32_t ranks = 0;          // 0 if unknown.
   int64_t sequence = -1;
   bool point_to_point = false;
 
   bool operator==(const Message&) const = default;
+};
+
+/// What a process learns of one of its communicators as it is made.
+struct Communicator {
+  uint64_t hash = 0;
+  int32_t size = 0;   // 0 if unknown.
+  int32_t rank = -1;  // -1 if unknown.
+  int32_t nodes = 0;  // 0 if unknown.
+
+  bool is_described() const { return size > 0 && rank >= -1 && rank < size; }
+  bool operator==(const Communicator&) const = default;
 };
 
 /// A finished stretch of one thread, on CLOCK_MONOTONIC.

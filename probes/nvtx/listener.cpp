@@ -39,7 +39,8 @@ struct Process {
     pthread_atfork([] { get().mutex.lock(); }, unlock, unlock);
   }
 
-  std::atomic<RangeSink> sink = nullptr;
+  std::atomic<const Sinks*> sinks = nullptr;
+  std::once_flag first_nccl_call;
   std::atomic<nvtxRangeId_t> last_range_id = 0;
   std::mutex mutex;
   std::set<std::string> strings;  // A handle of a domain or a string points to one of these.
@@ -126,7 +127,7 @@ HostSlice open_range(std::string name) {
 
 void close_range(HostSlice&& range) {
   range.end_ns = monotonic_ns();
-  if (const RangeSink sink = Process::get().sink) sink(std::move(range));
+  if (const Sinks* sinks = Process::get().sinks) sinks->range(std::move(range));
 }
 
 template <class Event>
@@ -137,6 +138,7 @@ int push_in(nvtxDomainHandle_t domain, const Event* event) {
   HostSlice& range = stack.open.emplace_back(open_range(text_of(event)));
   if constexpr (std::is_same_v<Event, nvtxEventAttributes_t>) {
     if (text_behind(domain) == "NCCL") {
+      std::call_once(Process::get().first_nccl_call, Process::get().sinks.load()->first_nccl_call);
       const std::scoped_lock lock(Process::get().mutex);
       range.message = Process::get().nccl.begin(range.name, payload_of(event), thread.nccl_group);
     }
@@ -160,8 +162,8 @@ int push_with_payload(nvtxDomainHandle_t domain, const abi::PayloadData* /*paylo
 
 int pop_with_payload(nvtxDomainHandle_t domain, const abi::PayloadData* payloads, size_t count) {
   if (text_behind(domain) == "NCCL") {
-    const std::scoped_lock lock(Process::get().mutex);
-    Process::get().nccl.end(first_of(payloads, count));
+    if (const std::optional<Communicator> made = communicator_in(first_of(payloads, count)))
+      Process::get().sinks.load()->communicator(*made);
   }
   return pop_in(domain);
 }
@@ -211,11 +213,11 @@ class Table {
 
 }  // namespace
 
-bool listen(void* get_export_table, RangeSink sink) {
+bool listen(void* get_export_table, const Sinks& sinks) {
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(
       reinterpret_cast<NvtxGetExportTableFunc_t>(get_export_table)(NVTX_ETID_CALLBACKS));
   if (callbacks == nullptr) return false;
-  Process::get().sink = sink;
+  Process::get().sinks = &sinks;
 
   using Event = nvtxEventAttributes_t;
   Table core(*callbacks, NVTX_CB_MODULE_CORE);

@@ -7,11 +7,18 @@
 
 namespace scalescope::nvtx {
 
-/// Gets each range as it ends, on its own thread, with `thread` not yet filled in.
-using RangeSink = void (*)(HostSlice&& range);
+/// They are called on the program's own threads.
+struct Sinks {
+  /// Gets each range as it ends, with `thread` not yet filled in.
+  void (*range)(HostSlice&& range) = nullptr;
+  void (*communicator)(const Communicator& communicator) = nullptr;
+  /// Is called once, as NCCL opens its first range: before it makes any communicator.
+  void (*first_nccl_call)() = nullptr;
+};
 
 /// Takes the argument of InitializeInjectionNvtx2. False if its tables are not as expected.
-bool listen(void* get_export_table, RangeSink sink);
+/// `sinks` must last as long as the process.
+bool listen(void* get_export_table, const Sinks& sinks);
 /// Takes the argument of InitializeInjectionNvtxExtension. False for any extension but that for payloads.
 bool listen_to_extension(void* module_info);
 

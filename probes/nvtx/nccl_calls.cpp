@@ -1,6 +1,9 @@
 #include "probes/nvtx/nccl_calls.h"
 
 #include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <cstdio>
 #include <cstring>
 #include <initializer_list>
 #include <optional>
@@ -89,17 +92,27 @@ Message NcclCalls::begin(std::string_view name, const Payload& payload, NcclGrou
 /// All ranks issue a communicator's collectives in one order, so counting them gives the same numbers.
 Message NcclCalls::launch(Message message) {
   if (message.communicator == 0 || message.point_to_point) return message;
-  Communicator& communicator = communicators_[message.communicator];
-  message.ranks = communicator.ranks;
-  message.sequence = communicator.launches++;
+  message.sequence = launches_[message.communicator]++;
   return message;
 }
 
-void NcclCalls::end(const Payload& payload) {
+/// The payload is the hash, the size and the rank. Before 2.25 it was shorter, and had no hash. One that is
+/// made in a group, or without blocking, has none yet. The counts of a split or a shrink are the parent's.
+std::optional<Communicator> communicator_in(const Payload& payload) {
   using enum Schema;
-  if (!is_one_of(payload, {init_rank, init_all, init_rank_config, init_rank_scalable, split, shrink})) return;
-  const auto ranks = field_at<int32_t>(payload, is_one_of(payload, {split}) ? 16 : 8);  // Behind the parent.
-  if (ranks > 0) communicators_[field_at<uint64_t>(payload, 0)].ranks = ranks;
+  const auto hash = field_at<uint64_t>(payload, 0);
+  if (hash == 0 || payload.bytes.size() < 16) return std::nullopt;
+  if (is_one_of(payload, {split, shrink})) return Communicator{hash};
+  if (is_one_of(payload, {init_all})) return Communicator{hash, field_at<int32_t>(payload, 8)};
+  if (!is_one_of(payload, {init_rank, init_rank_config, init_rank_scalable})) return std::nullopt;
+  return Communicator{hash, field_at<int32_t>(payload, 8), field_at<int32_t>(payload, 12)};
+}
+
+std::string group_name(uint64_t communicator, bool point_to_point) {
+  std::array<char, 32> name{};
+  std::snprintf(name.data(), name.size(), "nccl %016" PRIx64 "%s", communicator,
+                point_to_point ? " p2p" : "");
+  return name.data();
 }
 
 }  // namespace scalescope::nvtx

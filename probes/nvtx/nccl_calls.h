@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "probes/nvtx/host_slice.h"
@@ -29,18 +31,18 @@ class NcclCalls {
  public:
   /// Takes each of NCCL's ranges as it opens, and returns what it will launch.
   Message begin(std::string_view name, const Payload& payload, NcclGroup& group);
-  /// A call that makes a communicator describes it only as its range ends.
-  void end(const Payload& payload);
 
  private:
-  struct Communicator {
-    int32_t ranks = 0;
-    int64_t launches = 0;
-  };
-
   Message launch(Message message);
 
-  std::map<uint64_t, Communicator> communicators_;
+  std::map<uint64_t, int64_t> launches_;  // By communicator.
 };
+
+/// The communicator that a call has made, if the payload with which its range ends names one.
+std::optional<Communicator> communicator_in(const Payload& payload);
+
+/// The name of a communicator's group in a trace. Its sends and receives are matched apart from its
+/// collectives.
+std::string group_name(uint64_t communicator, bool point_to_point = false);
 
 }  // namespace scalescope::nvtx

@@ -1,6 +1,6 @@
 scalescope_library(record
   SOURCES child.cpp environment.cpp gauge_log.cpp process_file.cpp
-  PRIVATE scalescope_nvml scalescope_trace Threads::Threads)
+  PRIVATE scalescope_nccl_calls scalescope_nvml scalescope_trace Threads::Threads)
 
 # This goes into other people's programs, whose C++ runtime, fmt and zstd may be of any version. So it
 # holds private copies of all three, and compiles the trace writer again rather than link to it.
@@ -12,7 +12,7 @@ add_library(scalescope_injected MODULE
 target_include_directories(scalescope_injected PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(scalescope_injected SYSTEM PRIVATE ${zstd_INCLUDE_DIR})
 target_link_libraries(scalescope_injected
-                      PRIVATE fmt::fmt-header-only ${SCALESCOPE_ZSTD_ARCHIVE} Threads::Threads)
+                      PRIVATE scalescope_nccl_calls fmt::fmt-header-only ${SCALESCOPE_ZSTD_ARCHIVE} Threads::Threads)
 # With nodelete, a dlclose cannot take the code away from under our thread and handlers.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/injected/exports.map)
 target_link_options(scalescope_injected PRIVATE -static-libstdc++ -static-libgcc
@@ -26,12 +26,13 @@ add_custom_command(TARGET scalescope_injected POST_BUILD VERBATIM
 
 if(SCALESCOPE_HAVE_CUDA)
   target_compile_definitions(scalescope_record PRIVATE SCALESCOPE_HAVE_CUDA)
-  target_sources(scalescope_injected PRIVATE injected/cuda_entry_points.cpp injected/cupti_feed.cpp)
+  target_sources(scalescope_injected PRIVATE injected/cuda_entry_points.cpp injected/cupti_feed.cpp
+                                             injected/nccl_plugin.cpp)
   target_link_libraries(scalescope_injected PRIVATE scalescope_cupti_session scalescope_nvtx_listener)
 endif()
 
-foreach(file sitecustomize.py scalescope_marks/__init__.py scalescope_marks/for_keras.py
-             scalescope_marks/for_pytorch.py scalescope_marks/import_hook.py scalescope_marks/recorder.py
-             scalescope_marks/steps.py)
+foreach(file sitecustomize.py scalescope_marks/__init__.py scalescope_marks/cupti.py
+             scalescope_marks/for_keras.py scalescope_marks/for_pytorch.py scalescope_marks/import_hook.py
+             scalescope_marks/recorder.py scalescope_marks/steps.py scalescope_marks/updates.py)
   configure_file(python/${file} ${SCALESCOPE_PLUGIN_DIR}/python/${file} COPYONLY)
 endforeach()

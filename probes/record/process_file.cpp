@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "probes/host/host_probe.h"
+#include "probes/nvtx/nccl_calls.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -87,7 +88,7 @@ ProcessFile::ProcessFile(const std::string& folder, std::string_view role)
           append(path_, bytes, 0);
         }
       }) {
-  describe({}, Source::cpu);
+  describe({}, Tracing::none);
   writer_.add_rank({.clock_offset_ns = wall_clock_offset_ns(), .origin = host_name()});
   writer_.flush();
   // After exec, or in a container, the same process id comes again.
@@ -99,13 +100,14 @@ ProcessFile::ProcessFile(const std::string& folder, std::string_view role)
   if (std::rename(hidden.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
 }
 
-void ProcessFile::describe(const Identity& identity, Source source) {
-  writer_.set_info({.source = source,
+void ProcessFile::describe(const Identity& identity, Tracing tracing) {
+  writer_.set_info({.source = tracing == Tracing::none ? Source::cpu : Source::cuda,
                     .framework = identity.framework,
                     .world_size = identity.world_size,
                     .global_batch = identity.batch,
                     .process = getpid(),
-                    .process_rank = identity.rank});
+                    .process_rank = identity.rank,
+                    .waits_left_out = tracing == Tracing::work});
 }
 
 TrackId ProcessFile::thread_track(int64_t thread) {
@@ -122,11 +124,22 @@ void ProcessFile::add(const nvtx::HostSlice& slice) {
   writer_.add_slice(
       {thread_track(slice.thread), slice.kind, writer_.intern(slice.name), slice.start_ns, slice.end_ns},
       {.bytes = message.bytes,
-       .group = message.communicator == 0 ? no_id
-                                          : writer_.intern(fmt::format("nccl {:016x}{}", message.communicator,
-                                                                       message.point_to_point ? " p2p" : "")),
-       .group_size = message.ranks,
+       .group = message.communicator == 0
+                    ? no_id
+                    : writer_.intern(nvtx::group_name(message.communicator, message.point_to_point)),
        .sequence = message.sequence});
+}
+
+void ProcessFile::add(const nvtx::Communicator& communicator) {
+  if (!communicator.is_described()) return;
+  writer_.add_group_member({writer_.intern(nvtx::group_name(communicator.hash)), 0, communicator.rank,
+                            communicator.size, communicator.nodes});
+}
+
+void ProcessFile::add(const DrawnBatch& batch) {
+  writer_.add_counter({.name = writer_.intern(fmt::format("samples from loader {:x}", batch.loader)),
+                       .time_ns = batch.asked_ns,
+                       .value = static_cast<double>(batch.samples)});
 }
 
 }  // namespace scalescope::record

@@ -25,6 +25,16 @@ struct Identity {
   bool operator==(const Identity&) const = default;
 };
 
+/// A loader has given the training loop a batch.
+struct DrawnBatch {
+  uint64_t loader = 0;  // Any number that tells it from the process's other loaders.
+  int64_t samples = 0;
+  int64_t asked_ns = 0;
+};
+
+/// How much of a process's use of its GPUs is traced.
+enum class Tracing : uint8_t { none, work, work_and_waits };
+
 /// The .scope file of one process. All its records are of rank 0, because a process may learn its rank
 /// late; probes/import/recorded/processes.h joins such files. Whatever writes throws RunError. Not
 /// thread-safe.
@@ -33,9 +43,12 @@ class ProcessFile {
   /// Creates ROLE-HOST-PID-TIME.scope.
   ProcessFile(const std::string& folder, std::string_view role);
 
-  void describe(const Identity& identity, Source source);
+  void describe(const Identity& identity, Tracing tracing);
   TrackId thread_track(int64_t thread);
   void add(const nvtx::HostSlice& slice);
+  void add(const nvtx::Communicator& communicator);
+  /// It becomes a sample of a counter that belongs to no device. Each loader has its own.
+  void add(const DrawnBatch& batch);
   ScopeWriter& writer() { return writer_; }
 
  private:

@@ -10,5 +10,7 @@ inline constexpr const char* library_variable = "SCALESCOPE_RECORD_LIBRARY";
 inline constexpr const char* begin_variable = "SCALESCOPE_RECORD_BEGIN_NS";
 inline constexpr const char* end_variable = "SCALESCOPE_RECORD_END_NS";
 inline constexpr const char* no_events_variable = "SCALESCOPE_RECORD_NO_EVENTS";
+/// Python sets this one itself, to the paths of its environment's own libcupti.
+inline constexpr const char* cupti_variable = "SCALESCOPE_RECORD_CUPTI";
 
 }  // namespace scalescope::record

@@ -25,6 +25,7 @@ struct ApiCall {
   uint32_t thread = 0;  // As gettid() gives it.
   int64_t start_ns = 0;
   int64_t end_ns = 0;
+  bool failed = false;
 };
 
 enum class MemoryKind : uint8_t { pageable, pinned, device };
@@ -66,6 +67,7 @@ struct Ordering {
   uint64_t record = 0;  // Numbers all records from 1. A wait has that of the record that it waits for.
   int64_t start_ns = 0;
   int64_t end_ns = 0;
+  bool not_ready = false;  // A query, which leaves the record of a wait, found the work still running.
 };
 
 /// Called on any thread, one call at a time, and maybe under the stand-in's lock: it must not call CUDA.

@@ -64,6 +64,7 @@ Stream& Machine::stream(cudaStream_t handle) {
 }
 
 void Machine::submit(Stream& stream, Issue issue) {
+  this_thread().submitted = true;
   if (!stream.capture) return issue(stream);
   Capture& capture = *stream.capture;
   capture.nodes.emplace_back(&stream, std::move(issue));
@@ -150,11 +151,15 @@ Call::Call(const char* name, const char* profiled_as)
     : lock_(machine.mutex), profiled_as_(profiled_as), start_ns_(now_ns()) {
   this_thread().call = name;
   this_thread().correlation = next_correlation();
+  this_thread().submitted = false;
   ++machine.calls[name];
 }
 
 Call::~Call() {
   if (profiled_as_ == nullptr) return;
+  if (std::string_view(profiled_as_).find("LaunchKernel") != std::string_view::npos &&
+      !this_thread().submitted)
+    return;
   announce(ApiCall{profiled_as_, this_thread().correlation, static_cast<uint32_t>(syscall(SYS_gettid)),
                    start_ns_, now_ns()});
 }

@@ -109,13 +109,14 @@ struct ThreadState {
   uint32_t graph = 0;  // While one is being launched.
   const char* call = "";
   uint32_t correlation = 0;
+  bool submitted = false;  // Whether that call has queued anything.
 };
 ThreadState& this_thread();
 
 /// A call in progress.
 class Call {
  public:
-  /// The profiler hears of it as `profiled_as`, unless that is null.
+  /// The profiler hears of it as `profiled_as`, unless that is null, or a launch and nothing was queued.
   Call(const char* name, const char* profiled_as);
   ~Call();
   Call(const Call&) = delete;

@@ -33,6 +33,7 @@ void add_random_records(Records& records, unsigned seed, int slices_per_rank) {
   for (const int32_t rank : {3, 1}) {
     records.add_rank({rank, below(2000) - 1000, "host"});
     records.add_device({rank, 1, "GPU", "uuid", small(200), below(1LL << 40), below(1LL << 40)});
+    records.add_group_member({name(), rank, small(4) - 1, 4, small(3)});
     const TrackId thread =
         records.add_track({static_cast<TrackKind>(below(2)), rank, -1, -below(99), "thread"});
     const TrackId stream = records.add_track({TrackKind::stream, rank, 1, below(99), "stream"});

@@ -87,6 +87,9 @@ std::vector<std::string> contents_of(const Trace& trace) {
 
   const TraceInfo& info = trace.info();
   line("info", underlying(info.source), info.framework, info.world_size, info.global_batch, info.cores);
+  if (info.waits_left_out) line("waits left out");
+  for (const GroupMember& member : trace.group_members())
+    line("member", name(member.group), member.rank, member.group_rank, member.group_size, member.nodes);
   for (const Rank& rank : trace.ranks()) line("rank", rank.rank, rank.clock_offset_ns, rank.origin);
   for (const Device& device : trace.devices()) {
     line("device", device.rank, device.index, device.name, device.uuid, device.multiprocessors,

@@ -15,6 +15,7 @@
 #include "probes/import/nsight/database.h"
 #include "probes/import/nsight/names.h"
 #include "probes/nvtx/host_slice.h"
+#include "probes/nvtx/nccl_bytes.h"
 #include "trace/builder.h"
 
 namespace scalescope::nsight {
@@ -41,6 +42,7 @@ struct NcclLaunch {
   int64_t start_ns = 0;
   int64_t end_ns = 0;
   nvtx::Message message;
+  nvtx::Portion portion = nvtx::Portion::unknown;
   int64_t kernels = 0;
 };
 

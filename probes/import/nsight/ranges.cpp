@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -55,16 +56,24 @@ void replay_nccl(Capture& capture, std::vector<NcclRange> ranges) {
   });
   std::map<const Process*, nvtx::NcclCalls> calls;
   std::map<int64_t, nvtx::NcclGroup> groups;
+  std::map<int64_t, nvtx::NcclPortions> portions;
+  std::set<std::pair<const Process*, uint64_t>> made_in_capture;
   for (const NcclRange& range : ranges) {
     Process& process = capture.process_of(range.global_tid);
     const nvtx::Payload payload = payload_in(range.blob);
     nvtx::Message message = calls[&process].begin(range.name, payload, groups[range.global_tid]);
-    calls[&process].end(payload);
+    const nvtx::Portion portion = portions[range.global_tid].follow(range.name);
+    if (const std::optional<nvtx::Communicator> made = nvtx::communicator_in(payload)) {
+      made_in_capture.emplace(&process, made->hash);
+      if (made->is_described())
+        process.records.add_group_member(
+            {process.records.intern(nvtx::group_name(made->hash)), 0, made->rank, made->size});
+    }
     // Counting gives the ranks the same numbers only if each has counted since the communicator was made.
-    if (message.ranks == 0) message.sequence = -1;
+    if (!made_in_capture.contains({&process, message.communicator})) message.sequence = -1;
     if (message.bytes >= 0)
       process.thread(tid_in(range.global_tid))
-          .nccl_launches.push_back({range.start_ns, range.end_ns, message});
+          .nccl_launches.push_back({range.start_ns, range.end_ns, message, portion});
   }
 }
 

@@ -1,13 +1,12 @@
 // The tables of the GPUs: their work, and what orders it.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "probes/import/nsight/capture.h"
 #include "probes/import/pytorch/names.h"
+#include "probes/nvtx/nccl_calls.h"
 
 namespace scalescope::nsight {
 namespace {
@@ -58,16 +57,20 @@ int64_t byte_count(std::optional<int64_t> value) {
 }
 
 /// A range that launched several kernels, one for each GPU of the process, has counted the bytes of all.
-SliceDetail collective_detail(Process& process, uint32_t correlation) {
-  const auto call = process.nccl_calls.find(correlation);
-  if (call == process.nccl_calls.end()) return {};
-  const nvtx::Message& message = call->second->message;
-  const std::string group =
-      fmt::format("nccl {:016x}{}", message.communicator, message.point_to_point ? " p2p" : "");
-  return {.bytes = message.bytes / call->second->kernels,
-          .group = message.communicator == 0 ? no_id : process.records.intern(group),
-          .group_size = message.ranks,
-          .sequence = process.devices.size() > 1 ? -1 : message.sequence};
+void add_collective(Process& process, const SliceRecord& kernel) {
+  const auto call = process.nccl_calls.find(kernel.correlation);
+  if (call == process.nccl_calls.end()) {
+    process.records.add_slice(kernel);
+    return;
+  }
+  const NcclLaunch& launch = *call->second;
+  const nvtx::Message& message = launch.message;
+  const std::string group = nvtx::group_name(message.communicator, message.point_to_point);
+  nvtx::add_nccl_kernel(process.records, kernel,
+                        {.bytes = message.bytes / launch.kernels,
+                         .group = message.communicator == 0 ? no_id : process.records.intern(group),
+                         .sequence = process.devices.size() > 1 ? -1 : message.sequence},
+                        launch.portion);
 }
 
 void read_kernels(Capture& capture) {
@@ -113,8 +116,7 @@ void read_kernels(Capture& capture) {
                            "demangledName|name", "shortName|mangledName", "gridX", "gridY", "gridZ"},
                           visit);
   }
-  for (const auto& [process, slice] : collectives)
-    process->records.add_slice(slice, collective_detail(*process, slice.correlation));
+  for (const auto& [process, slice] : collectives) add_collective(*process, slice);
 }
 
 void read_copies(Capture& capture) {

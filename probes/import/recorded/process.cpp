@@ -3,27 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "support/text.h"
-
 namespace scalescope {
 namespace {
-
-/// Such as "step", "train_step 12", "Iteration #3" and "ProfilerStep#7".
-bool names_a_step(std::string_view name) {
-  constexpr std::array<std::string_view, 6> words{"step",      "trainstep", "trainingstep",
-                                                  "iteration", "iter",      "profilerstep"};
-  constexpr size_t longest = 40;
-  if (name.size() > longest) return false;
-  std::string word = to_lower(name.substr(0, name.find_last_not_of("0123456789 #:=_-") + 1));
-  std::erase_if(word, [](char letter) { return letter == ' ' || letter == '_'; });
-  return std::ranges::count(words, word) > 0;
-}
 
 /// The range of NCCL around the launch of this work that knows a message, or no_id.
 SliceId issuing_range(const Trace& trace, SliceId work) {
@@ -34,12 +19,11 @@ SliceId issuing_range(const Trace& trace, SliceId work) {
 
 }  // namespace
 
-RecordedProcess::RecordedProcess(Trace trace) : trace_(std::move(trace)) {
+RecordedProcess::RecordedProcess(Trace trace) : trace_(std::move(trace)), info_(trace_.info()) {
   int64_t last_launch_ns = -max_time_ns;
   for (SliceId slice = 0; slice < trace_.slice_count(); ++slice) {
     start_ns_ = std::min(start_ns_, trace_.start_ns(slice));
     end_ns_ = std::max(end_ns_, trace_.end_ns(slice));
-    has_step_marks_ = has_step_marks_ || trace_.kind(slice) >= SliceKind::step;
     if (!is_device_work(trace_.kind(slice))) continue;
     ++work_[trace_.track(slice).device];
     const SliceId launch = trace_.launch(slice);
@@ -48,8 +32,8 @@ RecordedProcess::RecordedProcess(Trace trace) : trace_(std::move(trace)) {
   // Host slices reach the file sooner than device work does, so in a killed process the last steps look idle.
   if (trace_.defects()[static_cast<size_t>(Defect::truncated_file)] > 0 && last_launch_ns > -max_time_ns)
     complete_until_ns_ = last_launch_ns;
-  for (SliceId slice = 0; slice < trace_.slice_count(); ++slice)
-    steps_ += kind_of(slice) == SliceKind::step ? 1 : 0;
+  steps_ = choose_recorded_steps(trace_, complete_until_ns_);
+  if (steps_.samples > 0) info_.global_batch = steps_.samples;
 }
 
 std::string RecordedProcess::gpu_key(int32_t device) const {
@@ -57,17 +41,14 @@ std::string RecordedProcess::gpu_key(int32_t device) const {
   return found->uuid.empty() ? fmt::format("{} {}", host().origin, device) : found->uuid;
 }
 
-/// Where Python marked no steps, the program's own NVTX ranges may.
 SliceKind RecordedProcess::kind_of(SliceId slice) const {
-  const SliceKind kind = trace_.kind(slice);
-  const bool step = kind == SliceKind::step ||
-                    (kind == SliceKind::range && !has_step_marks_ && names_a_step(trace_.name(slice)));
-  if (!step) return kind;
-  return trace_.end_ns(slice) > complete_until_ns_ ? SliceKind::range : SliceKind::step;
+  if (std::ranges::binary_search(steps_.slices, slice)) return SliceKind::step;
+  if (trace_.kind(slice) != SliceKind::step) return trace_.kind(slice);
+  return trace_.end_ns(slice) > complete_until_ns_ ? SliceKind::range : SliceKind::warmup_step;
 }
 
 /// The kernels of one range share its bytes: a group launches one for each GPU that it drives.
-std::map<SliceId, SliceDetail> RecordedProcess::describe_collectives() const {
+auto RecordedProcess::describe_collectives() const -> std::map<SliceId, NcclKernel> {
   std::map<SliceId, std::vector<SliceId>> kernels_by_range;
   std::set<int32_t> devices;
   for (SliceId slice = 0; slice < trace_.slice_count(); ++slice) {
@@ -76,14 +57,19 @@ std::map<SliceId, SliceDetail> RecordedProcess::describe_collectives() const {
     if (const SliceId range = issuing_range(trace_, slice); range != no_id)
       kernels_by_range[range].push_back(slice);
   }
-  std::map<SliceId, SliceDetail> details;
-  for (const auto& [range, kernels] : kernels_by_range) {
+  std::map<SliceId, NcclKernel> described;
+  std::map<TrackId, nvtx::NcclPortions> portions;
+  for (SliceId range = 0; range < trace_.slice_count(); ++range) {
+    if (trace_.kind(range) != SliceKind::range) continue;
+    const nvtx::Portion portion = portions[trace_.track_id(range)].follow(trace_.name(range));
+    const auto kernels = kernels_by_range.find(range);
+    if (kernels == kernels_by_range.end()) continue;
     SliceDetail detail = trace_.detail(range);
-    detail.bytes /= std::ssize(kernels);
+    detail.bytes /= std::ssize(kernels->second);
     if (devices.size() > 1) detail.sequence = -1;  // The process counted the calls of all its GPUs together.
-    for (const SliceId kernel : kernels) details[kernel] = detail;
+    for (const SliceId kernel : kernels->second) described[kernel] = {detail, portion};
   }
-  return details;
+  return described;
 }
 
 void RecordedProcess::copy_to(TraceBuilder& run, const Rank& rank) const {
@@ -96,8 +82,16 @@ void RecordedProcess::copy_to(TraceBuilder& run, const Rank& rank) const {
   }
   std::vector<NameId> names;
   for (const std::string& name : trace_.names()) names.push_back(run.intern(name));
+  for (GroupMember member : trace_.group_members()) {
+    member.group = names[member.group];
+    member.rank = rank.rank;
+    run.add_group_member(member);
+  }
+  run.note(Defect::steps_marked_in_part, steps_.marks_set_aside ? 1 : 0);
+  run.note(Defect::steps_inferred, steps_.batches.empty() ? 0 : 1);
+  if (!steps_.remark.empty()) run.remark(steps_.remark);
 
-  const std::map<SliceId, SliceDetail> collectives = describe_collectives();
+  const std::map<SliceId, NcclKernel> collectives = describe_collectives();
   std::vector<SliceId> copies(trace_.slice_count(), no_id);
   for (TrackId id = 0; id < trace_.tracks().size(); ++id) {
     Track track = trace_.tracks()[id];
@@ -105,15 +99,25 @@ void RecordedProcess::copy_to(TraceBuilder& run, const Rank& rank) const {
       continue;
     track.rank = rank.rank;
     const TrackId copied_track = run.add_track(std::move(track));
+    const auto in_run = [&](SliceRecord record, SliceKind kind, NameId name) {
+      record.track = copied_track;
+      record.kind = kind;
+      record.name = name;
+      record.start_ns -= host().clock_offset_ns;
+      record.end_ns -= host().clock_offset_ns;
+      return record;
+    };
     for (const SliceId slice : trace_.slices_of(id)) {
+      const SliceRecord record = in_run(trace_.record(slice), kind_of(slice), names[trace_.name_id(slice)]);
       const auto collective = collectives.find(slice);
-      SliceDetail detail = collective == collectives.end() ? trace_.detail(slice) : collective->second;
+      const bool of_nccl = collective != collectives.end();
+      SliceDetail detail = of_nccl ? collective->second.detail : trace_.detail(slice);
       if (detail.group != no_id) detail.group = names[detail.group];
-      copies[slice] = run.add_slice(
-          {copied_track, kind_of(slice), names[trace_.name_id(slice)],
-           trace_.start_ns(slice) - host().clock_offset_ns, trace_.end_ns(slice) - host().clock_offset_ns,
-           trace_.correlation(slice), trace_.blocks(slice)},
-          detail);
+      copies[slice] = of_nccl ? nvtx::add_nccl_kernel(run, record, detail, collective->second.portion)
+                              : run.add_slice(record, detail);
+    }
+    for (const SliceRecord& step : steps_.batches) {
+      if (step.track == id) run.add_slice(in_run(step, SliceKind::step, run.intern("step")));
     }
   }
   for (const Edge& edge : trace_.edges()) run.add_edge({copies[edge.from], copies[edge.to], edge.kind});

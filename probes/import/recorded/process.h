@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 
+#include "probes/import/recorded/steps.h"
+#include "probes/nvtx/nccl_bytes.h"
 #include "trace/builder.h"
 
 namespace scalescope {
@@ -14,9 +16,11 @@ class RecordedProcess {
   explicit RecordedProcess(Trace trace);
 
   const Trace& trace() const { return trace_; }
+  /// That of its trace, with the batch of the steps that were chosen.
+  const TraceInfo& info() const { return info_; }
   /// Its host, and the offset of that host's clock.
   const Rank& host() const { return trace_.ranks().front(); }
-  int64_t steps() const { return steps_; }
+  int64_t steps() const { return std::ssize(steps_.slices) + std::ssize(steps_.batches); }
   /// The pieces of work on each device that ran any, by its index.
   const std::map<int32_t, int64_t>& work() const { return work_; }
   /// Its UUID or, failing that, its host and index.
@@ -25,19 +29,28 @@ class RecordedProcess {
     return start_ns_ < other.end_ns_ && other.start_ns_ < end_ns_;
   }
 
+  void assign_rank(int32_t rank, int32_t world_size) {
+    info_.process_rank = rank;
+    info_.world_size = world_size;
+  }
   /// Leaves this device and its work out of copy_to().
   void disown(int32_t device) { work_.erase(device); }
   /// `rank` has the clock offset of the host.
   void copy_to(TraceBuilder& run, const Rank& rank) const;
 
  private:
+  struct NcclKernel {
+    SliceDetail detail;
+    nvtx::Portion portion = nvtx::Portion::unknown;
+  };
+
   SliceKind kind_of(SliceId slice) const;
-  std::map<SliceId, SliceDetail> describe_collectives() const;
+  std::map<SliceId, NcclKernel> describe_collectives() const;
 
   Trace trace_;
+  TraceInfo info_;
   std::map<int32_t, int64_t> work_;
-  bool has_step_marks_ = false;
-  int64_t steps_ = 0;
+  RecordedSteps steps_;
   int64_t start_ns_ = max_time_ns;
   int64_t end_ns_ = -max_time_ns;
   int64_t complete_until_ns_ = max_time_ns;  // Later steps may lack their device work.

@@ -5,7 +5,9 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -28,16 +30,40 @@ bool took_part(const RecordedProcess& process) {
   return process.steps() > 0 || !process.work().empty();
 }
 
+/// Its place in its largest communicator; null if it is in none, or has several places there.
+const GroupMember* largest_membership(const Trace& trace) {
+  const std::span<const GroupMember> members = trace.group_members();
+  const auto largest = std::ranges::max_element(members, {}, [&](const GroupMember& member) {
+    return std::pair(member.group_size, std::string_view(trace.names()[member.group]));
+  });
+  if (largest == members.end() || largest->group_rank < 0) return nullptr;
+  return std::ranges::count(members, largest->group, &GroupMember::group) == 1 ? &*largest : nullptr;
+}
+
+/// Where no launcher states the ranks, NCCL does, if all that trained have the same largest communicator.
+void take_ranks_from_nccl(std::vector<RecordedProcess>& processes) {
+  std::vector<std::pair<RecordedProcess*, const GroupMember*>> members;
+  std::set<std::string_view> groups;
+  for (RecordedProcess& process : processes) {
+    if (!took_part(process)) continue;
+    const GroupMember* member = largest_membership(process.trace());
+    if (member == nullptr || process.info().world_size > 1) return;
+    members.emplace_back(&process, member);
+    groups.insert(process.trace().names()[member->group]);
+  }
+  if (groups.size() != 1) return;
+  for (const auto& [process, member] : members) process->assign_rank(member->group_rank, member->group_size);
+}
+
 /// Helpers inherit a rank's variables, and a restarted rank comes twice. The one that did most is the rank.
 ProcessesByRank choose_stated_ranks(std::vector<RecordedProcess>& by_standing) {
   const RecordedProcess& leader = by_standing.front();
   ProcessesByRank ranks;
   for (const bool at_the_same_time : {true, false}) {
     for (RecordedProcess& process : by_standing) {
-      const TraceInfo& info = process.trace().info();
+      const TraceInfo& info = process.info();
       const bool trained = took_part(process) || !took_part(leader);
-      if (trained && info.world_size == leader.trace().info().world_size &&
-          info.process_rank < info.world_size &&
+      if (trained && info.world_size == leader.info().world_size && info.process_rank < info.world_size &&
           (&process == &leader || process.overlaps(leader) == at_the_same_time)) {
         ranks.try_emplace(info.process_rank, &process);
       }
@@ -60,7 +86,7 @@ ProcessesByRank guess_ranks(std::vector<RecordedProcess>& by_standing) {
   }
   std::ranges::stable_sort(chosen, {}, [](const RecordedProcess* process) {
     return std::tuple(process->host().origin, process->work().empty() ? 0 : process->work().rbegin()->first,
-                      process->trace().info().process);
+                      process->info().process);
   });
   ProcessesByRank ranks;
   for (RecordedProcess* process : chosen) ranks.emplace(static_cast<int32_t>(ranks.size()), process);
@@ -104,19 +130,22 @@ void add_gauges(const RecordedProcess& sampler, const ProcessesByRank& ranks, Tr
 
 /// The ranks are taken to train on different samples, and those that are missing on as many as the others.
 TraceInfo describe_run(const RecordedProcess& leader, const ProcessesByRank& ranks) {
-  const TraceInfo& info = leader.trace().info();
+  const TraceInfo& info = leader.info();
   const auto world_size = std::max(info.world_size, static_cast<int32_t>(ranks.size()));
   double batches = 0;
   int32_t known = 0;
+  bool waits_left_out = false;
   for (const auto& [rank, process] : ranks) {
-    batches += static_cast<double>(process->trace().info().global_batch);
-    known += process->trace().info().global_batch > 0 ? 1 : 0;
+    batches += static_cast<double>(process->info().global_batch);
+    known += process->info().global_batch > 0 ? 1 : 0;
+    waits_left_out = waits_left_out || process->info().waits_left_out;
   }
   constexpr double max_batch = 1e18;
   return {.source = info.source,
           .framework = info.framework,
           .world_size = world_size,
-          .global_batch = known == 0 ? 0 : std::llround(std::min(batches * world_size / known, max_batch))};
+          .global_batch = known == 0 ? 0 : std::llround(std::min(batches * world_size / known, max_batch)),
+          .waits_left_out = waits_left_out};
 }
 
 }  // namespace
@@ -127,9 +156,10 @@ TraceBuilder join_processes(std::vector<TraceBuilder> files, std::span<const std
     if (file.ranks().empty()) file.add_rank({});
     processes.emplace_back(std::move(file).finish());
   }
+  take_ranks_from_nccl(processes);
   refuse_separate_jobs(processes, folders);
   std::ranges::stable_sort(processes, std::greater(), standing_of);
-  const bool stated = processes.front().trace().info().world_size > 1;
+  const bool stated = processes.front().info().world_size > 1;
   const ProcessesByRank ranks = stated ? choose_stated_ranks(processes) : guess_ranks(processes);
   disown_visited_gpus(ranks);
 

@@ -6,6 +6,7 @@
 #include "probes/nvtx/listener.h"
 #include "probes/record/injected/cupti_feed.h"
 #include "probes/record/injected/guard.h"
+#include "probes/record/injected/nccl_plugin.h"
 
 namespace scalescope::record {
 
@@ -19,10 +20,13 @@ SCALESCOPE_ENTRY_POINT int InitializeInjection() {
 }
 
 SCALESCOPE_ENTRY_POINT int InitializeInjectionNvtx2(void* get_export_table) {
-  const auto add = [](nvtx::HostSlice&& range) {
-    with_recorder([&](Recorder& recorder) { recorder.add(std::move(range)); });
-  };
-  return nvtx::listen(get_export_table, add) ? 1 : 0;
+  static constexpr nvtx::Sinks sinks{
+      [](nvtx::HostSlice&& range) {
+        with_recorder([&](Recorder& recorder) { recorder.add(std::move(range)); });
+      },
+      [](const nvtx::Communicator& made) { with_recorder([&](Recorder& recorder) { recorder.add(made); }); },
+      [] { with_recorder([](Recorder& /*recorder*/) { offer_nccl_plugin(); }); }};
+  return nvtx::listen(get_export_table, sinks) ? 1 : 0;
 }
 
 SCALESCOPE_ENTRY_POINT int InitializeInjectionNvtxExtension(void* module_info) {

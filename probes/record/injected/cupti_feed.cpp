@@ -7,6 +7,7 @@
 #include <map>
 #include <vector>
 
+#include "probes/cupti/find_library.h"
 #include "probes/cupti/session.h"
 #include "probes/record/settings.h"
 
@@ -19,19 +20,20 @@ constexpr size_t max_unplaced_orderings = 100'000;
 
 class CuptiFeed final : public DeviceFeed {
  public:
-  CuptiFeed() { session_.enable(cupti::Records::devices); }
+  explicit CuptiFeed(const std::string& library) : session_(library) { session_.trace_devices(); }
 
-  void open() override {
-    session_.enable(cupti::Records::work);
-    session_.enable(cupti::Records::blocking_calls);
-    if (with_events_) session_.enable(cupti::Records::events);
+  Tracing open() override {
+    session_.trace_work();
+    with_events_ = session_.trace_waits(std::getenv(no_events_variable) == nullptr);
+    return with_events_ ? Tracing::work_and_waits : Tracing::work;
   }
 
   void write(ProcessFile& file, bool last) override {
+    if (!last) session_.flush();
     const cupti::Batch batch = last ? session_.finish(work_patience) : session_.collect();
     ScopeWriter& writer = file.writer();
-    if (!batch.failure.empty()) warn(batch.failure);
-    writer.note(Defect::dropped_records, batch.lost);
+    for (const std::string& warning : batch.warnings) warn(warning);
+    batch.note_defects_in(writer);
     for (const Device& device : batch.devices) writer.add_device(device);
     context_devices_.insert(batch.context_devices.begin(), batch.context_devices.end());
     for (const cupti::ApiCall& call : batch.calls) {
@@ -74,7 +76,7 @@ class CuptiFeed final : public DeviceFeed {
     return entry->second;
   }
 
-  const bool with_events_ = std::getenv(no_events_variable) == nullptr;
+  bool with_events_ = false;
   cupti::Session session_;
   std::map<uint32_t, int32_t> context_devices_;
   std::map<cupti::StreamKey, TrackId> streams_;
@@ -84,7 +86,8 @@ class CuptiFeed final : public DeviceFeed {
 }  // namespace
 
 std::unique_ptr<DeviceFeed> make_cupti_feed() {
-  return std::make_unique<CuptiFeed>();
+  const char* preferred = std::getenv(cupti_variable);
+  return std::make_unique<CuptiFeed>(cupti::find_library_for_program(preferred == nullptr ? "" : preferred));
 }
 
 }  // namespace scalescope::record

@@ -64,14 +64,16 @@ class Recorder::Writer {
     if (queue.feed_failure) give_up_devices(*queue.feed_failure);
     if (queue.feed) {
       feed_ = std::move(queue.feed);
-      feed_is_open_ = queue.feed_is_open;
+      tracing_ = queue.tracing;
     }
-    if (feed_ && !feed_is_open_ && open && !last) open_feed();
-    if (const std::pair now(identity, feed_is_open_); now != described_) {
-      file_.describe(identity, feed_is_open_ ? Source::cuda : Source::cpu);
+    if (feed_ && tracing_ == Tracing::none && open && !last) open_feed();
+    if (const std::pair now(identity, tracing_); now != described_) {
+      file_.describe(identity, tracing_);
       described_ = now;
     }
     for (const nvtx::HostSlice& slice : queue.slices) file_.add(slice);
+    for (const DrawnBatch& batch : queue.batches) file_.add(batch);
+    for (const nvtx::Communicator& communicator : queue.communicators) file_.add(communicator);
     file_.writer().note(Defect::dropped_records, queue.dropped);
     if (feed_) feed_->write(file_, last);
     last ? file_.writer().finish() : file_.writer().flush();
@@ -80,8 +82,7 @@ class Recorder::Writer {
  private:
   void open_feed() {
     try {
-      feed_->open();
-      feed_is_open_ = true;
+      tracing_ = feed_->open();
     } catch (const std::exception& error) {
       feed_.reset();
       give_up_devices(error.what());
@@ -95,8 +96,8 @@ class Recorder::Writer {
 
   ProcessFile file_;
   std::unique_ptr<DeviceFeed> feed_;
-  bool feed_is_open_ = false;
-  std::pair<Identity, bool> described_;
+  Tracing tracing_ = Tracing::none;
+  std::pair<Identity, Tracing> described_;
 };
 
 Recorder* Recorder::get() {
@@ -177,6 +178,11 @@ void Recorder::finish() noexcept {
   recorder->changed_.wait_for(lock, exit_patience, [&] { return recorder->stopped_; });
 }
 
+bool Recorder::is_over() {
+  const std::scoped_lock lock(mutex_);
+  return stopping_;
+}
+
 void Recorder::add(nvtx::HostSlice&& slice) {
   if (slice.start_ns < begin_ns_ || slice.end_ns > end_ns_) return;
   thread_local std::pair<const Recorder*, int32_t> thread;  // A fork changes both.
@@ -194,6 +200,17 @@ void Recorder::add(nvtx::HostSlice&& slice) {
   }
 }
 
+void Recorder::add(const DrawnBatch& batch) {
+  const std::scoped_lock lock(mutex_);
+  if (!stopping_ && batch.asked_ns >= begin_ns_ && queue_.batches.size() < max_queued_slices)
+    queue_.batches.push_back(batch);
+}
+
+void Recorder::add(const nvtx::Communicator& communicator) {
+  const std::scoped_lock lock(mutex_);
+  if (!stopping_) queue_.communicators.push_back(communicator);
+}
+
 void Recorder::describe(const Identity& identity) {
   const std::scoped_lock lock(mutex_);
   if (!identity.framework.empty()) identity_.framework = identity.framework;
@@ -205,12 +222,12 @@ void Recorder::describe(const Identity& identity) {
 }
 
 void Recorder::attach(const std::function<std::unique_ptr<DeviceFeed>()>& connect) {
-  if (const std::scoped_lock lock(mutex_); stopping_) return;
+  if (is_over()) return;
   std::unique_ptr<DeviceFeed> feed;
-  const bool open = monotonic_ns() >= begin_ns_;
+  Tracing tracing = Tracing::none;
   try {
     feed = connect();
-    if (open) feed->open();  // Now, or the first kernels would be missed.
+    if (monotonic_ns() >= begin_ns_) tracing = feed->open();  // Now, or the first kernels would be missed.
   } catch (const std::exception& error) {
     const std::scoped_lock lock(mutex_);
     queue_.feed_failure = error.what();
@@ -221,7 +238,7 @@ void Recorder::attach(const std::function<std::unique_ptr<DeviceFeed>()>& connec
   const std::scoped_lock lock(mutex_);
   if (stopping_) return;
   queue_.feed = std::move(feed);
-  queue_.feed_is_open = open;
+  queue_.tracing = tracing;
 }
 
 }  // namespace scalescope::record

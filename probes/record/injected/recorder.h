@@ -19,7 +19,7 @@ namespace scalescope::record {
 class DeviceFeed {
  public:
   virtual ~DeviceFeed() = default;
-  virtual void open() = 0;
+  virtual Tracing open() = 0;
   /// Writes what has come since the last call. After the `last` one, tracing has stopped.
   virtual void write(ProcessFile& file, bool last) = 0;
 };
@@ -37,8 +37,12 @@ class Recorder {
   /// Completes the file, if this process has one. It waits a limited time, and nothing is recorded after it.
   static void finish() noexcept;
 
+  bool is_over();
   /// Takes a slice of the calling thread.
   void add(nvtx::HostSlice&& slice);
+  void add(const DrawnBatch& batch);
+  /// It is kept even before the recording begins.
+  void add(const nvtx::Communicator& communicator);
   /// What is unknown in `identity` stays as it was.
   void describe(const Identity& identity);
   /// Calls `connect` unless the recording is over. If it throws, the trace says that the GPUs are missing.
@@ -48,9 +52,11 @@ class Recorder {
   /// What the program's threads hand to ours.
   struct Queue {
     std::vector<nvtx::HostSlice> slices;
+    std::vector<DrawnBatch> batches;
+    std::vector<nvtx::Communicator> communicators;
     int64_t dropped = 0;
     std::unique_ptr<DeviceFeed> feed;
-    bool feed_is_open = false;
+    Tracing tracing = Tracing::none;  // Until the feed is open.
     std::optional<std::string> feed_failure;
   };
   class Writer;

@@ -6,3 +6,5 @@ set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION ${CUD
                                                CXX_VISIBILITY_PRESET default)
 # A program must load it even if it sets no faults.
 target_link_options(standin_cupti INTERFACE LINKER:--no-as-needed)
+
+add_library(crashing_cupti MODULE crashing.cpp)

@@ -9,6 +9,9 @@
 
 #include "tests/cuda_standin/cupti/tracer.h"
 
+using scalescope::monotonic_ns;
+using scalescope::standin::cupti_12_4;
+using scalescope::standin::cupti_12_8;
 using scalescope::standin::Tracer;
 
 namespace {
@@ -24,15 +27,32 @@ CUptiResult as_subscriber(std::string_view function, const Body& body) {
 }
 
 CUptiResult select_call(std::string_view function, CUpti_ActivityKind kind, CUpti_CallbackId id, uint8_t on) {
-  return as_subscriber(function,
-                       [&](Tracer& tracer) { return on == 0 && tracer.muted.emplace(kind, id).second; });
+  return as_subscriber(function, [&](Tracer& tracer) {
+    // 12.4 lacks these functions altogether.
+    return tracer.version() > cupti_12_4 && on == 0 && tracer.muted.emplace(kind, id).second;
+  });
+}
+
+CUptiResult enable_kind(std::string_view function, CUpti_ActivityKind kind, bool dump) {
+  bool compatible = true;
+  const CUptiResult result = as_subscriber(function, [&](Tracer& tracer) {
+    return tracer.request != nullptr && (compatible = tracer.enable(kind, dump));
+  });
+  return compatible ? result : CUPTI_ERROR_NOT_COMPATIBLE;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
 CUptiResult cuptiGetVersion(uint32_t* version) {
-  *version = CUPTI_API_VERSION;
+  const std::scoped_lock lock(Tracer::get().mutex);
+  *version = Tracer::get().version();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t* time) {
+  const std::scoped_lock lock(Tracer::get().mutex);
+  *time = static_cast<uint64_t>(Tracer::get().clock.of_host(monotonic_ns()));
   return CUPTI_SUCCESS;
 }
 
@@ -41,9 +61,9 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, const char** name) {
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
   const std::scoped_lock lock(Tracer::get().mutex);
-  *name = Tracer::get().call_name(id);
+  *name = Tracer::get().call_name(domain, id);
   return *name == nullptr ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 
@@ -55,6 +75,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc ca
   if (tracer.subscriber != nullptr || tracer.faults.subscribed_elsewhere)
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   tracer.subscriber = callback;
+  tracer.state.subscribed = true;
   tracer.subscriber_data = data;
   *handle = reinterpret_cast<CUpti_SubscriberHandle>(&tracer);
   return CUPTI_SUCCESS;
@@ -63,7 +84,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc ca
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {
   return as_subscriber(__func__, [](Tracer& tracer) {
     tracer.subscriber = nullptr;
-    tracer.hears_state = false;
+    tracer.hears_state = tracer.state.subscribed = false;
     return tracer.enabled.empty();
   });
 }
@@ -81,8 +102,16 @@ CUptiResult cuptiEnableCallback(uint32_t /*on*/, CUpti_SubscriberHandle /*handle
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
   return as_subscriber(__func__, [&](Tracer& tracer) {
-    tracer.system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    tracer.state.system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
     return tracer.enabled.empty();
+  });
+}
+
+CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType* type) {
+  return as_subscriber(__func__, [&](Tracer& tracer) {
+    *type = tracer.state.system_thread_ids ? CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM
+                                           : CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
+    return true;
   });
 }
 
@@ -94,8 +123,15 @@ CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /
   });
 }
 
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*clock*/) {
-  return as_subscriber(__func__, [](Tracer& tracer) { return !std::exchange(tracer.has_clock, true); });
+/// It keeps the first clock that it is given, and says nothing of that to a later client.
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  return as_subscriber(__func__, [&](Tracer& tracer) {
+    if (std::exchange(tracer.state.has_clock, true)) return true;
+    tracer.clock.client_offset_ns = static_cast<int64_t>(clock()) - monotonic_ns();
+    tracer.clock.devices_keep_wall_clock =
+        tracer.faults.late_clock_misses_work && !scalescope::standin::devices().empty();
+    return tracer.enabled.empty();
+  });
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
@@ -103,20 +139,27 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   return as_subscriber(__func__, [&](Tracer& tracer) {
     tracer.request = request;
     tracer.complete = complete;
-    return tracer.has_clock;
-  });
-}
-
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return as_subscriber(__func__, [&](Tracer& tracer) {
-    if (tracer.request == nullptr || scalescope::standin::record_size(kind) == 0) return false;
-    tracer.enable(kind);
     return true;
   });
 }
 
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  return enable_kind(__func__, kind, false);
+}
+
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+  return enable_kind(__func__, kind, true);
+}
+
+CUptiResult cuptiActivityEnableAllSyncRecords(uint8_t on) {
+  return as_subscriber(__func__, [&](Tracer& tracer) {
+    if (tracer.version() >= cupti_12_8) tracer.state.all_sync_records = on != 0;
+    return tracer.version() >= cupti_12_8;
+  });
+}
+
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return as_subscriber(__func__, [&](Tracer& tracer) { return tracer.enabled.erase(kind) == 1; });
+  return as_subscriber(__func__, [&](Tracer& tracer) { return tracer.disable(kind); });
 }
 
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) {
@@ -137,10 +180,11 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t valid_bytes, CUpti_Activity** record) {
   uint8_t* next = buffer;
   if (*record != nullptr)
-    next = reinterpret_cast<uint8_t*>(*record) + scalescope::standin::record_size((*record)->kind);
+    next = reinterpret_cast<uint8_t*>(*record) +
+           scalescope::standin::record_size((*record)->kind, Tracer::get().version());
   if (next >= buffer + valid_bytes) return CUPTI_ERROR_MAX_LIMIT_REACHED;
   *record = reinterpret_cast<CUpti_Activity*>(next);
-  return CUPTI_SUCCESS;
+  return (*record)->kind == CUPTI_ACTIVITY_KIND_INVALID ? CUPTI_ERROR_INVALID_KIND : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t /*stream*/, size_t* dropped) {

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
+#include "tests/cuda_standin/cupti/control.h"
+
 namespace scalescope::standin {
 namespace {
 
-#if CUPTI_API_VERSION >= 130000
-using KernelRecord = CUpti_ActivityKernel10;
-#else
-using KernelRecord = CUpti_ActivityKernel9;
-#endif
+/// Layouts only grow at their ends. So a record of another version is one of ours, cut or padded to its size.
+RecordBytes in_layout_of(uint32_t version, RecordBytes record) {
+  record.resize(record_size(kind_of(record), version));
+  return record;
+}
 
 template <class Record>
 Record placed(CUpti_ActivityKind kind, const Work& work) {
@@ -71,20 +73,18 @@ Id or_invalid(Id id) {
   return id == 0 ? CUPTI_SYNCHRONIZATION_INVALID_VALUE : id;
 }
 
-}  // namespace
-
-RecordBytes record_of(const Work& work) {
+RecordBytes work_record(const Work& work) {
   if (work.kind == Work::Kind::copy) return copy_record(work);
   if (work.kind == Work::Kind::memset)
     return bytes_of(placed<CUpti_ActivityMemset4>(CUPTI_ACTIVITY_KIND_MEMSET, work));
-  auto kernel = placed<KernelRecord>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, work);
+  auto kernel = placed<CUpti_ActivityKernel9>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, work);
   kernel.name = work.name;
   kernel.gridX = static_cast<int32_t>(work.blocks);
   kernel.gridY = kernel.gridZ = 1;
   return bytes_of(kernel);
 }
 
-RecordBytes record_of(const Ordering& ordering) {
+RecordBytes ordering_record(const Ordering& ordering) {
   if (ordering.kind == Ordering::Kind::event_record) {
     return bytes_of(CUpti_ActivityCudaEvent2{.kind = CUPTI_ACTIVITY_KIND_CUDA_EVENT,
                                              .correlationId = ordering.correlation,
@@ -94,15 +94,27 @@ RecordBytes record_of(const Ordering& ordering) {
                                              .deviceId = static_cast<uint32_t>(ordering.device),
                                              .cudaEventSyncId = ordering.record});
   }
-  return bytes_of(CUpti_ActivitySynchronization2{.kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
-                                                 .type = type_of(ordering.kind),
-                                                 .start = static_cast<uint64_t>(ordering.start_ns),
-                                                 .end = static_cast<uint64_t>(ordering.end_ns),
-                                                 .correlationId = ordering.correlation,
-                                                 .contextId = context_of(ordering.device),
-                                                 .streamId = or_invalid(ordering.stream),
-                                                 .cudaEventId = or_invalid(ordering.event),
-                                                 .cudaEventSyncId = or_invalid(ordering.record)});
+  return bytes_of(CUpti_ActivitySynchronization2{
+      .kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+      .type = type_of(ordering.kind),
+      .start = static_cast<uint64_t>(ordering.start_ns),
+      .end = static_cast<uint64_t>(ordering.end_ns),
+      .correlationId = ordering.correlation,
+      .contextId = context_of(ordering.device),
+      .streamId = or_invalid(ordering.stream),
+      .cudaEventId = or_invalid(ordering.event),
+      .cudaEventSyncId = or_invalid(ordering.record),
+      .returnValue = static_cast<uint32_t>(ordering.not_ready ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS)});
+}
+
+}  // namespace
+
+RecordBytes record_of(const Work& work, uint32_t version) {
+  return in_layout_of(version, work_record(work));
+}
+
+RecordBytes record_of(const Ordering& ordering, uint32_t version) {
+  return in_layout_of(version, ordering_record(ordering));
 }
 
 RecordBytes record_of(const ApiCall& call, CUpti_ActivityKind kind, CUpti_CallbackId id) {
@@ -111,7 +123,8 @@ RecordBytes record_of(const ApiCall& call, CUpti_ActivityKind kind, CUpti_Callba
                                     .start = static_cast<uint64_t>(call.start_ns),
                                     .end = static_cast<uint64_t>(call.end_ns),
                                     .threadId = call.thread,
-                                    .correlationId = call.correlation});
+                                    .correlationId = call.correlation,
+                                    .returnValue = call.failed ? 1U : 0U});
 }
 
 RecordBytes device_record(const DeviceInfo& device, bool visible) {
@@ -136,16 +149,28 @@ RecordBytes external_record(CUpti_ExternalCorrelationKind kind, uint64_t id, uin
       CUpti_ActivityExternalCorrelation{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind, id, correlation});
 }
 
-size_t record_size(CUpti_ActivityKind kind) {
+CUpti_ActivityKind kind_of(const RecordBytes& record) {
+  CUpti_ActivityKind kind{};
+  std::memcpy(&kind, record.data(), sizeof(kind));
+  return kind;
+}
+
+size_t record_size(CUpti_ActivityKind kind, uint32_t version) {
+  constexpr size_t kernel10_bytes = 216;  // The headers of CUDA 12 do not have it.
+  const bool early = version < cupti_12_8;
   switch (kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return sizeof(KernelRecord);
-    case CUPTI_ACTIVITY_KIND_MEMCPY: return sizeof(CUpti_ActivityMemcpy6);
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return version < 130000 ? sizeof(CUpti_ActivityKernel9) : kernel10_bytes;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return early ? sizeof(CUpti_ActivityMemcpy5) : sizeof(CUpti_ActivityMemcpy6);
     case CUPTI_ACTIVITY_KIND_MEMCPY2: return sizeof(CUpti_ActivityMemcpyPtoP4);
     case CUPTI_ACTIVITY_KIND_MEMSET: return sizeof(CUpti_ActivityMemset4);
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER: return sizeof(CUpti_ActivityAPI);
-    case CUPTI_ACTIVITY_KIND_CUDA_EVENT: return sizeof(CUpti_ActivityCudaEvent2);
-    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: return sizeof(CUpti_ActivitySynchronization2);
+    case CUPTI_ACTIVITY_KIND_CUDA_EVENT:
+      return early ? sizeof(CUpti_ActivityCudaEvent) : sizeof(CUpti_ActivityCudaEvent2);
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      return early ? sizeof(CUpti_ActivitySynchronization) : sizeof(CUpti_ActivitySynchronization2);
     case CUPTI_ACTIVITY_KIND_DEVICE: return sizeof(CUpti_ActivityDevice5);
     case CUPTI_ACTIVITY_KIND_CONTEXT: return sizeof(CUpti_ActivityContext3);
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION: return sizeof(CUpti_ActivityExternalCorrelation);

@@ -1,13 +1,16 @@
-// These use the toolkit's real libcupti, which walks a buffer and names calls with no driver.
+// These use the toolkit's real libcupti, which walks a buffer and names calls with no driver. From
+// 13.2 on it cannot, and the stand-in takes its place.
 
 #include "probes/cupti/decoder.h"
 
 #include <cupti_driver_cbid.h>
 #include <cupti_runtime_cbid.h>
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 
 #include <initializer_list>
 
+#include "probes/cupti/find_library.h"
 #include "probes/cupti/unavailable.h"
 #include "tests/cuda_standin/cupti/records.h"
 
@@ -52,8 +55,9 @@ class DecoderTest : public testing::Test {
   }
 
  private:
-  Library library_ = Library::open(SCALESCOPE_CUPTI_LIBRARY);
-  Decoder decoder_{library_};
+  Library library_ =
+      Library::open(CUPTI_API_VERSION < 130200 ? SCALESCOPE_CUPTI_LIBRARY : find_library_for_engine());
+  Decoder decoder_{library_, CUPTI_API_VERSION};
 };
 
 TEST_F(DecoderTest, ReadsKernels) {
@@ -69,7 +73,7 @@ TEST_F(DecoderTest, ReadsKernels) {
   EXPECT_EQ(batch.work[1].name, "f");
   EXPECT_EQ(batch.work[2].kind, SliceKind::collective);
   EXPECT_EQ(batch.work[3].kind, SliceKind::kernel);
-  EXPECT_EQ(batch.lost, 0);
+  EXPECT_EQ(batch.defects, DefectCounts{});
 }
 
 TEST_F(DecoderTest, ReadsCopiesAndMemsets) {
@@ -98,6 +102,22 @@ TEST_F(DecoderTest, NamesCallsWithoutTheirVersions) {
   EXPECT_THAT(batch.calls, ElementsAre(named("cudaLaunchKernel"), named("cudaGraphLaunch"),
                                        named("cuMemAlloc"), named("CUDA call")));
   EXPECT_EQ(batch.calls[0].thread, 77U);
+  EXPECT_EQ(batch.calls[0].kind, CallKind::kernel_launch);
+  EXPECT_EQ(batch.calls[1].kind, CallKind::graph_launch);
+}
+
+TEST_F(DecoderTest, DropsQueriesWithTheWaitsThatTheySeemToBe) {
+  const auto sync = [](uint32_t correlation) {
+    return record_of(standin::Ordering{standin::Ordering::Kind::stream_sync, correlation, 0, 1});
+  };
+  const auto call = [](uint32_t correlation, CUpti_CallbackId id) {
+    return record_of({.correlation = correlation, .start_ns = 1, .end_ns = 2}, CUPTI_ACTIVITY_KIND_DRIVER,
+                     id);
+  };
+  const Batch batch = decode({sync(1), call(1, CUPTI_DRIVER_TRACE_CBID_cuStreamQuery), sync(2),
+                              call(2, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize)});
+  EXPECT_THAT(batch.calls, ElementsAre(Field(&ApiCall::name, "cuStreamSynchronize")));
+  EXPECT_THAT(batch.orderings, ElementsAre(Field(&Ordering::correlation, 2)));
 }
 
 TEST_F(DecoderTest, PairsAWaitWithOneUseOfAnEvent) {
@@ -133,7 +153,8 @@ TEST_F(DecoderTest, CountsUntimedAndUnfinishedRecords) {
   const Batch batch =
       decode({kernel("a", 0, 0), kernel("b", 100, 0), kernel("c"), standin::RecordBytes(256)});
   EXPECT_THAT(batch.work, ElementsAre(Field(&Work::name, "c")));
-  EXPECT_EQ(batch.lost, 3);
+  EXPECT_THAT(batch.untimed, ElementsAre(9, 9));
+  EXPECT_EQ(batch.defects[static_cast<size_t>(Defect::dropped_records)], 1);
 }
 
 TEST(CuptiLibrary, NamesWhatIsWrongWithAFile) {
@@ -142,6 +163,9 @@ TEST(CuptiLibrary, NamesWhatIsWrongWithAFile) {
   };
   EXPECT_THAT([] { Library::open("no-such-cupti.so"); }, refuses("no-such-cupti.so"));
   EXPECT_THAT([] { Library::open("libm.so.6"); }, refuses("has no cuptiGetVersion"));
+  const bool has_driver = dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
+  EXPECT_THAT([] { Library::open(SCALESCOPE_CRASHING_CUPTI); },
+              refuses(has_driver ? "has no" : "without an NVIDIA driver"));
 }
 
 }  // namespace

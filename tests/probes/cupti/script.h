@@ -11,10 +11,11 @@
 namespace scalescope::standin {
 
 /// Announces a call that has just been made on this thread, and returns its correlation.
-inline uint32_t pretend_call(const char* name) {
+inline uint32_t pretend_call(const char* name, bool failed = false) {
   const int64_t start_ns = monotonic_ns();
   const uint32_t correlation = next_correlation();
-  announce(ApiCall{name, correlation, static_cast<uint32_t>(syscall(SYS_gettid)), start_ns, monotonic_ns()});
+  announce(ApiCall{name, correlation, static_cast<uint32_t>(syscall(SYS_gettid)), start_ns, monotonic_ns(),
+                   failed});
   return correlation;
 }
 

@@ -18,14 +18,20 @@ endif()
 
 add_executable(nvtx_program nvtx_program.cpp)
 target_link_libraries(nvtx_program PRIVATE scalescope_nvtx external::nvtx_headers Threads::Threads ${CMAKE_DL_LIBS})
-add_executable(cuda_program cuda_program.cpp)
-target_link_libraries(cuda_program PRIVATE standin_cupti external::nvtx_headers ${CMAKE_DL_LIBS})
 target_compile_options(nvtx_program PRIVATE -O0)
-target_compile_options(cuda_program PRIVATE -O0)
+foreach(program cuda_program nccl_program)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE standin_cupti external::cupti_headers external::nvtx_headers
+                                           ${CMAKE_DL_LIBS})
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()
 
-scalescope_record_test(record_cuda SOURCES cuda_test.cpp nccl_calls_test.cpp LINK scalescope_nvtx_listener
-                       LABEL standin)
+scalescope_record_test(record_cuda SOURCES communicators_test.cpp cuda_test.cpp nccl_calls_test.cpp
+                       LINK scalescope_nccl_bytes scalescope_nvtx_listener external::cupti_headers LABEL standin)
 target_compile_definitions(record_cuda_test PRIVATE
   SCALESCOPE_NVTX_PROGRAM="$<TARGET_FILE:nvtx_program>" SCALESCOPE_CUDA_PROGRAM="$<TARGET_FILE:cuda_program>"
+  SCALESCOPE_NCCL_PROGRAM="$<TARGET_FILE:nccl_program>" SCALESCOPE_INJECTED="$<TARGET_FILE:scalescope_injected>"
+  SCALESCOPE_PYTHON="${SCALESCOPE_PYTHON}" SCALESCOPE_STANDIN_CUPTI="$<TARGET_SONAME_FILE:standin_cupti>"
+  SCALESCOPE_CUPTI_LIBRARY="${SCALESCOPE_CUPTI_LIBRARY}"
   SCALESCOPE_STANDIN_NVML="$<TARGET_FILE:standin_nvml>" SCALESCOPE_NCCL="${SCALESCOPE_nccl_LIBRARY}")
-add_dependencies(record_cuda_test nvtx_program cuda_program standin_nvml)
+add_dependencies(record_cuda_test nvtx_program cuda_program nccl_program standin_nvml)

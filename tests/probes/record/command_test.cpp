@@ -64,7 +64,9 @@ TEST_F(RecordTest, InjectsALibraryThatSharesNothingButItsEntryPoints) {
   const std::string library = shell_word(SCALESCOPE_INJECTED);
   const std::set<std::string> exported = words_of(SCALESCOPE_NM " -D --defined-only -j " + library);
   EXPECT_THAT(exported, testing::Contains("scalescope_step"));
-  EXPECT_THAT(exported, testing::Each(testing::MatchesRegex("scalescope_[a-z_]+|InitializeInjection.*")));
+  EXPECT_THAT(
+      exported,
+      testing::Each(testing::MatchesRegex("scalescope_[a-z_]+|InitializeInjection.*|ncclProfiler_v[45]")));
   const std::set<std::string> needed =
       words_of(SCALESCOPE_READELF " -d " + library + " | awk '/NEEDED|PATH/ { print $NF }'");
   EXPECT_THAT(needed, testing::Contains("[libc.so.6]"));

@@ -1,9 +1,11 @@
+#include <cupti_activity.h>
 #include <gmock/gmock.h>
 
 #include <map>
 #include <set>
 
 #include "support/shell.h"
+#include "tests/cuda_standin/cupti/control.h"
 #include "tests/probes/record/recording.h"
 #include "tests/trace/sketch.h"
 
@@ -110,18 +112,90 @@ TEST_F(RecordTest, StartsCuptiAfterADelay) {
 
 TEST_F(RecordTest, SaysWhatCuptiDidNotRecord) {
   struct Case {
-    std::string fault, message, defect;
+    std::string fault, message;
+    std::vector<std::string> defects;
   };
-  for (const Case& each : {Case{"held", "another tool holds CUPTI", "gpu_not_traced 1"},
-                           Case{"refused", "cuptiActivityEnable failed", "gpu_not_traced 1"},
-                           Case{"dropped", "Idle time may be lost work", "dropped_records 2"},
-                           Case{"stolen", "did not hand back", "dropped_records 1"}}) {
+  for (const Case& each :
+       {Case{"held", "another tool holds CUPTI", {"gpu_not_traced 1"}},
+        Case{"refused", "cuptiActivityEnable failed", {"gpu_not_traced 1"}},
+        Case{"dropped", "2 records were lost", {"dropped_records 2", "launch_without_work 1"}},
+        Case{"untimed", "stopped timing most", {"dropped_records 400"}},
+        Case{"vanished", "5 launches have no work", {"launch_without_work 5"}},
+        Case{"wrong-clock", "work_outside_recording", {"work_outside_recording 20"}},
+        Case{"stolen", "did not hand back", {"dropped_records 1"}}}) {
     remove_all(folder.path() / "out");
     const Result result = record("-- " + cuda_program + " " + each.fault);
     EXPECT_EQ(result.status, 0);
     EXPECT_THAT(result.err, HasSubstr(each.message));
-    EXPECT_THAT(test::defects_of(recorded()), ElementsAre(each.defect));
+    EXPECT_THAT(test::defects_of(recorded()), testing::ElementsAreArray(each.defects));
+    EXPECT_EQ(reported_run()["verdict"], "inconclusive") << each.fault;
   }
+}
+
+TEST_F(RecordTest, TracesUnderEachCuptiAsMuchAsCannotChangeTheProgram) {
+  struct Case {
+    uint32_t version;
+    std::string flags;
+    size_t kinds_of_edge;  // Two from the blocking call, and one between the streams.
+  };
+  for (const Case& each : {Case{standin::cupti_12_4, "", 3}, Case{standin::cupti_12_4, "--no-cuda-events", 0},
+                           Case{standin::cupti_12_8, "", 0}, Case{standin::cupti_12_8, "--no-cuda-events", 0},
+                           Case{standin::cupti_12_9, "", 2}, Case{standin::cupti_13_0, "", 3}}) {
+    SCOPED_TRACE(std::to_string(each.version) + " " + each.flags);
+    remove_all(folder.path() / "out");
+    EXPECT_EQ(record(each.flags + " -- " + cuda_program + " none " + std::to_string(each.version)).out, "");
+    const Trace trace = recorded();
+    EXPECT_THAT(census_of(trace), Contains(Pair("forward", 5)));
+    EXPECT_THAT(census_of(trace), Not(Contains(Key(HasSubstr("Query")))));
+    EXPECT_THAT(count_edges(trace),
+                testing::AllOf(testing::SizeIs(each.kinds_of_edge), testing::Each(Pair(testing::_, 5))));
+    EXPECT_EQ(trace.info().records_all_waits(), each.kinds_of_edge == 3);
+    EXPECT_THAT(test::defects_of(trace), IsEmpty());
+  }
+}
+
+TEST_F(RecordTest, KeepsTheKernelsWhenCuptiRefusesAKindThatItCanDoWithout) {
+  for (const int kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONTEXT, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                         CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, CUPTI_ACTIVITY_KIND_CUDA_EVENT}) {
+    remove_all(folder.path() / "out");
+    const Result result = record("-- " + cuda_program + " no-kind-" + std::to_string(kind));
+    EXPECT_THAT(census_of(recorded()), Contains(Pair("forward", 5))) << kind;
+    EXPECT_THAT(test::defects_of(recorded()), IsEmpty()) << kind;
+    EXPECT_EQ(result.err.find("copies between GPUs") != std::string::npos,
+              kind == CUPTI_ACTIVITY_KIND_MEMCPY2);
+  }
+}
+
+TEST_F(RecordTest, NamesTheGpuAndTimesTheLastKernelWhicheverWayCuptiBehaves) {
+  for (const std::string behaviour : {"strict", "lenient"}) {
+    remove_all(folder.path() / "out");
+    record("-- " + cuda_program + " " + behaviour);
+    const Trace trace = recorded();
+    ASSERT_EQ(trace.devices().size(), 1U) << behaviour;
+    EXPECT_EQ(trace.devices().front().name, "Stand-in GPU") << behaviour;
+    EXPECT_THAT(census_of(trace), Contains(Pair("long", 1))) << behaviour;
+    EXPECT_THAT(test::defects_of(trace), IsEmpty()) << behaviour;
+  }
+}
+
+TEST_F(RecordTest, LeavesCuptiToTheProgramsProfilerAsItFoundIt) {
+  EXPECT_EQ(record("-- " + cuda_program + " profiler").out, "own clock\n");
+  EXPECT_THAT(census_of(recorded()), Contains(Pair("forward", 5)));
+}
+
+TEST_F(RecordTest, TakesTheCuptiOfThePythonEnvironmentBeforeTheSystems) {
+  const std::string name = std::filesystem::path(SCALESCOPE_STANDIN_CUPTI).filename();
+  shell("mkdir -p system site/nvidia/cuda_cupti/lib && ln -s " + shell_word(SCALESCOPE_CUPTI_LIBRARY) +
+        " system/" + name + " && cp " + shell_word(SCALESCOPE_STANDIN_CUPTI) +
+        " site/nvidia/cuda_cupti/lib/");
+  // CUDA starts before any framework has loaded its libraries, as with CUDA-aware MPI.
+  folder.write("early.py",
+               "import ctypes, os\n"
+               "ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection()\n"
+               "print(*{line.split()[-1] for line in open('/proc/self/maps') if 'libcupti' in line})\n");
+  EXPECT_EQ(
+      shell("LD_LIBRARY_PATH=$PWD/system PYTHONPATH=site $S record -- " SCALESCOPE_PYTHON " -B early.py").out,
+      (canonical(folder.path()) / "site/nvidia/cuda_cupti/lib" / name).native() + "\n");
 }
 
 }  // namespace

@@ -105,14 +105,54 @@ TEST_F(JoinTest, PutsEachHostOnOneClock) {
     EXPECT_EQ(trace.start_ns(test::slice_named(trace, name)), 5000) << name;
 }
 
+/// Three marked steps of a pass and an update, and then thirty launches of these kernels that no mark covers.
+void train_then_launch(test::Sketch& sketch, const std::vector<std::string>& kernels, bool in_ranges) {
+  const auto launch = [&](const std::string& kernel, int64_t at) {
+    sketch.work(kernel, sketch.stream(0, 7), at + 1, at + 2, sketch.call("launch", at, at + 1));
+  };
+  for (int64_t at = 0; at < 30; at += 10) {
+    launch("gemm", at + 1);
+    sketch.host("Optimizer.step#SGD.step", at + 4, at + 9);
+    launch("sgd", at + 5);
+  }
+  for (int64_t at = 100; at < 400; at += 10) {
+    if (in_ranges) sketch.host("step", at, at + 9, SliceKind::range);
+    for (size_t kernel = 0; kernel < kernels.size(); ++kernel)
+      launch(kernels[kernel], at + 1 + 3 * static_cast<int64_t>(kernel));
+  }
+}
+
+int64_t count_steps(const Trace& trace) {
+  return std::ranges::count(trace.slices_of(0), SliceKind::step,
+                            [&](SliceId slice) { return trace.kind(slice); });
+}
+
+TEST_F(JoinTest, PrefersNvtxStepsToMarksThatStopEarly) {
+  train_then_launch(process({}, 3), {"compiled"}, true);
+  const Trace trace = join();
+  EXPECT_EQ(count_steps(trace), 30);
+  EXPECT_THAT(test::defects_of(trace), ElementsAre("steps_marked_in_part 1"));
+}
+
+TEST_F(JoinTest, LeavesStepsToInferenceWhereUpdatesGoOnUnmarked) {
+  train_then_launch(process({}, 3), {"gemm", "sgd"}, false);
+  const Trace trace = join();
+  EXPECT_EQ(count_steps(trace), 0);
+  EXPECT_THAT(test::defects_of(trace), ElementsAre("steps_marked_in_part 1"));
+}
+
+TEST_F(JoinTest, KeepsTheMarksBeforeALongEvaluationAndSaysSo) {
+  train_then_launch(process({}, 3), {"gemm"}, false);
+  const Trace trace = join();
+  EXPECT_EQ(count_steps(trace), 3);
+  EXPECT_THAT(trace.notes(), ElementsAre(testing::HasSubstr("83% of the kernels")));
+}
+
 TEST_F(JoinTest, DropsTheStepsOfAKilledProcessWhoseWorkWasNotWritten) {
   test::Sketch& killed = process({}, 9);
   use_gpu(killed, 0, "A", 4);
   killed.builder.note(Defect::truncated_file);
-  const Trace trace = join();
-  EXPECT_EQ(std::ranges::count(trace.slices_of(0), SliceKind::step,
-                               [&](SliceId slice) { return trace.kind(slice); }),
-            3);
+  EXPECT_EQ(count_steps(join()), 3);
 }
 
 }  // namespace

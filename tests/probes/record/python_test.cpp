@@ -87,6 +87,37 @@ TEST_F(RecordTest, MakesWayForTheProfiler) {
   EXPECT_THAT(census_of(recorded()), Contains(Pair("step", 10)));
 }
 
+TEST_F(RecordTest, MakesWayForTheProfilersOtherBackEnd) {
+  EXPECT_THAT(record("-- " + training("profiling_with_cuspy")).out, HasSubstr("subscribed"));
+  EXPECT_THAT(census_of(recorded()), Contains(Pair("step", 10)));
+}
+
+TEST_F(RecordTest, KeepsAClosureOutOfTheUpdate) {
+  EXPECT_THAT(record("-- " + training("with_closures")).out, testing::MatchesRegex("(loss in closure\n){6}"));
+  EXPECT_THAT(test::nesting_of(recorded()), testing::AllOf(Contains("step/torch.save").Times(6),
+                                                           Contains(HasSubstr("SGD.step/")).Times(0)));
+}
+
+TEST_F(RecordTest, EndsAStepWithEachReplayOfACapturedUpdate) {
+  record("-- " + training("replaying_a_captured_step"));
+  EXPECT_EQ(reported_run()["steps"], 24);
+  EXPECT_EQ(reported_run()["global_batch"], 8);
+  EXPECT_THAT(test::defects_of(recorded()), IsEmpty());
+}
+
+TEST_F(RecordTest, TakesTheLoadersBatchesForStepsWhereNoUpdateIsSeen) {
+  EXPECT_THAT(record("-- " + training("with_compiled_updates")).err, HasSubstr("each batch of the loader"));
+  EXPECT_EQ(reported_run()["steps"], 17);
+  EXPECT_EQ(reported_run()["global_batch"], 32);
+  EXPECT_THAT(test::defects_of(recorded()), ElementsAre("steps_inferred 1"));
+}
+
+TEST_F(RecordTest, DoesNotTakeALongEvaluationForUnmarkedTraining) {
+  record("-- " + training("evaluating_with_gradients"));
+  EXPECT_EQ(reported_run()["steps"], 8);
+  EXPECT_EQ(reported_run()["global_batch"], 32);
+}
+
 TEST_F(RecordTest, RunsTheUsersOwnSitecustomizeAndKeepsThePath) {
   folder.write("own/sitecustomize.py", "print('mine')");
   const std::string look =

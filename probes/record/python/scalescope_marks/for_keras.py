@@ -27,7 +27,7 @@ def _framework() -> str:
 
 def _end_batch(original: Callable[..., Any], callbacks: Any, /, *arguments: Any, **keywords: Any) -> Any:
     result = original(callbacks, *arguments, **keywords)
-    steps.end_update(callbacks, _framework(), _samples_per_call)
+    steps.end_update(id(callbacks), _framework(), _samples_per_call)
     return result
 
 

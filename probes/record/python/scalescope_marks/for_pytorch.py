@@ -1,11 +1,14 @@
-"""The marks for PyTorch 2, and for the loggers that are used with it."""
+"""The marks for PyTorch 2's loaders and checkpoints, and for the loggers that are used with it."""
 
 from __future__ import annotations
 
+import os
+import sys
+from _thread import get_native_id
 from time import monotonic_ns
 
 from . import recorder
-from .recorder import add_range, attribute_of, library, mark, timed, wrap
+from .recorder import attribute_of, mark, timed, wrap
 from .steps import steps
 
 TYPE_CHECKING = False
@@ -18,31 +21,6 @@ if TYPE_CHECKING:
 
 def _patch_torch(torch: Any) -> None:
     recorder.is_compiling = attribute_of(torch, "compiler", "is_compiling") or recorder.is_compiling
-
-
-# When each update began, by the optimizer's id: one may run others, as ZeroRedundancyOptimizer does.
-_updating: dict[int, int] = {}
-
-
-def _before_update(optimizer: object, _arguments: object, _keywords: object) -> None:
-    if recorder.is_compiling():
-        return
-    steps.begin()
-    _updating[id(optimizer)] = monotonic_ns()
-
-
-def _after_update(optimizer: object, _arguments: object, _keywords: object) -> None:
-    if recorder.is_compiling():
-        return
-    start_ns = _updating.pop(id(optimizer), None)
-    if start_ns is not None:
-        add_range(f"Optimizer.step#{type(optimizer).__name__}.step", start_ns)
-        steps.end_update(optimizer, "pytorch")
-
-
-def _patch_optimizer(module: Any) -> None:
-    module.register_optimizer_step_pre_hook(_before_update)
-    module.register_optimizer_step_post_hook(_after_update)
 
 
 def _samples_in(batch: object, depth: int = 0) -> int:
@@ -58,9 +36,14 @@ def _samples_in(batch: object, depth: int = 0) -> int:
 
 def _next_batch(original: Callable[[Any], Any], iterator: Any) -> Any:
     steps.begin()
+    asked_ns = monotonic_ns()
     batch = timed("DataLoader.__next__", original, iterator)
     stated = attribute_of(iterator, "_index_sampler", "batch_size")
-    steps.add_samples(stated if isinstance(stated, int) else _samples_in(batch))
+    samples = stated if isinstance(stated, int) else _samples_in(batch)
+    steps.add_samples(samples)
+    # An evaluation runs with no gradients, and a thread that fetches ahead does not keep the steps' time.
+    if sys.modules["torch"].is_grad_enabled() and get_native_id() == os.getpid():
+        steps.note_batch(id(attribute_of(iterator, "_dataset")), "pytorch", samples, asked_ns)
     return batch
 
 
@@ -80,17 +63,9 @@ def _patch_summary_writer(module: Any) -> None:
             mark(module.SummaryWriter, method, f"summary.{method}")
 
 
-def _prepare_profiler(original: Callable[..., Any], profile: Any, /, *arguments: Any, **keywords: Any) -> Any:
-    if getattr(profile, "use_device", None) == "cuda" or getattr(profile, "use_cuda", False):
-        library.call("scalescope_yield_to", b"torch.profiler")
-    return original(profile, *arguments, **keywords)
-
-
 PATCHES: dict[str, Patch] = {
     "torch": _patch_torch,
-    "torch.optim.optimizer": _patch_optimizer,
     "torch.utils.data.dataloader": _patch_loader,
-    "torch.autograd.profiler": lambda module: wrap(module.profile, "_prepare_trace", _prepare_profiler),
     "torch.serialization": lambda module: mark(module, "save", "torch.save"),
     "torch.distributed.checkpoint.state_dict_saver": lambda module: mark(module, "save", "checkpoint"),
     "safetensors.torch": lambda module: mark(module, "save_file", "checkpoint"),

@@ -47,11 +47,12 @@ class _Library:
 
 
 def _load(path: str) -> Any:
-    from ctypes import PyDLL, c_bool, c_char_p, c_int32, c_int64
+    from ctypes import PyDLL, c_bool, c_char_p, c_int32, c_int64, c_uint64
 
     library = PyDLL(path)  # It keeps the GIL: getting that back can take milliseconds.
     library.scalescope_range.argtypes = [c_char_p, c_int64, c_int64]
     library.scalescope_step.argtypes = [c_bool, c_int64, c_int64]
+    library.scalescope_batch.argtypes = [c_uint64, c_int64, c_int64]
     library.scalescope_describe.argtypes = [c_char_p, c_int32, c_int32, c_int64]
     library.scalescope_yield_to.argtypes = [c_char_p]
     return library

@@ -32,12 +32,23 @@ class Steps:
         if self._start_ns is None:
             self._start_ns = monotonic_ns()
 
+    def warm_up_again(self) -> None:
+        """The steps so far only prepared those that follow, as before a graph is captured."""
+        self._count = 0
+        self._steps_by_samples.clear()
+
+    def note_batch(self, loader: int, framework: str, samples: int, asked_ns: int) -> None:
+        """If no update is ever seen, the batches of training are all that tells the steps."""
+        if self._count == 0:
+            library.call("scalescope_describe", framework.encode(), *_rank_and_world_size(), 0)
+        library.call("scalescope_batch", loader, samples, asked_ns)
+
     def add_samples(self, samples: int) -> None:
         self._samples += samples
 
-    def end_update(self, updater: object, framework: str, samples: int = 0) -> None:
-        """Without `samples`, the step holds those that were added since the last one."""
-        if not self._leads(id(updater)):
+    def end_update(self, updater: int, framework: str, samples: int = 0) -> None:
+        """`updater` is an id. Without `samples`, the step holds those that were added since the last one."""
+        if not self._leads(updater):
             return
         end_ns = monotonic_ns()
         self._count_samples(samples or self._samples)

@@ -10,6 +10,7 @@ from keras.src.trainers.epoch_iterator import EpochIterator
 from torch import distributed
 from torch.autograd.profiler import profile
 from torch.optim.optimizer import SGD
+from torch.profiler._cuspy.core import Cuspy
 from torch.utils.data.dataloader import DataLoader
 from torch.utils.tensorboard.writer import SummaryWriter
 
@@ -61,6 +62,50 @@ def profiling() -> None:
     plain()
     print(profile("cuda")._prepare_trace())
     plain()
+
+
+def profiling_with_cuspy() -> None:
+    plain()
+    print(Cuspy()._subscribe_locked())
+    plain()
+
+
+def with_closures() -> None:
+    optimizer = SGD()
+    for index in range(6):
+
+        def forward() -> str:
+            return torch.save("loss", name="closure")
+
+        print(optimizer.step(forward) if index % 2 == 0 else optimizer.step(closure=forward))
+
+
+def replaying_a_captured_step() -> None:
+    optimizer, step, other = SGD(), torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
+    for _ in range(5):
+        optimizer.step()
+    step.capture_begin()
+    optimizer.step()
+    step.capture_end()
+    other.capture_begin()
+    other.capture_end()
+    for _ in DataLoader(26, 8):
+        other.replay()
+        step.replay()
+
+
+def with_compiled_updates() -> None:
+    """No hook runs, and the evaluation has more batches than the training."""
+    for _ in range(2):
+        list(DataLoader(10, 32))
+        torch.gradients = False
+        list(DataLoader(30, 5))
+        torch.gradients = True
+
+
+def evaluating_with_gradients() -> None:
+    plain()
+    list(DataLoader(100, 5))
 
 
 def fit() -> None:

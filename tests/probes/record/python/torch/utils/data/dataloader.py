@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 class _BaseDataLoaderIter:
     def __init__(self, batches: int, batch_size: int, stated: bool) -> None:
+        self._dataset = batch_size
         self._index_sampler = SimpleNamespace(batch_size=batch_size) if stated else None
         self._batches = iter([{"id": "a", "image": SimpleNamespace(shape=(batch_size, 3))}] * batches)
 

@@ -1,0 +1,3 @@
+class Cuspy:
+    def _subscribe_locked(self) -> str:
+        return "subscribed"
