@@ -167,7 +167,7 @@ TEST_F(RecordTest, KeepsTheKernelsWhenCuptiRefusesAKindThatItCanDoWithout) {
 }
 
 TEST_F(RecordTest, NamesTheGpuAndTimesTheLastKernelWhicheverWayCuptiBehaves) {
-  for (const std::string behaviour : {"strict", "lenient"}) {
+  for (const char* behaviour : {"strict", "lenient"}) {
     remove_all(folder.path() / "out");
     record("-- " + cuda_program + " " + behaviour);
     const Trace trace = recorded();
