@@ -7,9 +7,10 @@ most_bundle_bytes=35000000
 # Copies the programs, and the packages' libraries that they need. NVIDIA's come from the other machine.
 gather_bundle() {
   local home=$1 build=$root/build
-  mkdir -p "$home/bin" "$home/lib/scalescope"
+  mkdir -p "$home/bin" "$home/lib"
   cp "$build"/bin/{scalescope,cuda_gpu_test} "$build/tests/bin/backends_test" "$home/bin"
-  cp -R "$build"/lib/scalescope/{cuda.so,libscalescope_record.so,python} "$home/lib/scalescope"
+  cp -R "$build/lib/scalescope" "$home/lib"
+  rm -f "$home"/lib/scalescope/{viewer,mpi,protobuf}.so # The check needs none of them, nor their libraries.
   cp -R "$root"/tools/gpu-check/{check.py,gpu_check} "$home"
   ldd "$home"/bin/* "$home"/lib/scalescope/*.so | sed -n 's/.* => \(.*\) (0x.*/\1/p' | grep -F "$prefix/" |
     xargs -d '\n' realpath --no-symlinks | sort -u | xargs -d '\n' cp -L -t "$home/lib"
