@@ -1,5 +1,7 @@
 #include "reports/explain.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -25,6 +27,13 @@ std::optional<RunDigest> summarize_point(const SweepPoint& point) {
   RunDigest digest = point.repeats[representative(point.repeats)];
   digest.run.label = point.label;
   digest.run.learning = point.learning;
+  const auto damaged =
+      std::ranges::count_if(point.repeats, [](const RunDigest& each) { return is_damaged(each.run); });
+  if (damaged > 0 && point.repeats.size() > 1) {
+    digest.run.notes.push_back(
+        fmt::format("The recording is damaged in {} of {} repeats. No gain is measured from those.", damaged,
+                    point.repeats.size()));
+  }
   if (std::optional<StepTimes>& times = digest.run.step_ns) {
     times->repeat_means = step_means(point.repeats);
     if (point.repeats.size() > 1)

@@ -94,6 +94,13 @@ std::string doubt_sentence(const Run& run) {
                      percent(doubted->share), cause_names(*doubted));
 }
 
+std::string skipped_sentence(const Run& run) {
+  const int64_t count = count_of(run, Defect::skipped_process);
+  if (count == 0) return "";
+  return fmt::format("Left out: {} that trained or used a GPU, but not as a rank of this run.",
+                     count == 1 ? "1 process" : format_count(count) + " processes");
+}
+
 std::string unexplained_sentence(const Run& run) {
   if (run.findings.empty() ||
       run.unexplained_share <= std::max(run.findings.front().share, min_finding_share))
@@ -141,7 +148,7 @@ std::vector<std::string> verdict_lines(const Report& report, const Run& run) {
   }
   lines.insert(lines.end(),
                {baseline_sentence(run), machine_sentence(run), doubt_sentence(run), unexplained_sentence(run),
-                damage_sentence(run), damaged_others_sentence(report, run)});
+                damage_sentence(run), skipped_sentence(run), damaged_others_sentence(report, run)});
   if (const Run* best = best_fix_of(report, run)) lines.push_back(best_fix_sentence(*best));
   lines.erase(std::remove(lines.begin() + 1, lines.end(), ""), lines.end());
   return lines;

@@ -157,6 +157,13 @@ TEST(Headline, ASmallCauseDoesNotHideALargerUnexplainedShare) {
               AllOf(HasSubstr("(10%) is lost to input-bound"), HasSubstr("A larger share, 40%")));
 }
 
+TEST(Headline, AProcessThatWasLeftOutIsSaidThere) {
+  Timeline t;
+  t.steps(3, 1000, [&](int) { t.kernel({0, 0, 1000}); });
+  t.builder.note(Defect::skipped_process);
+  EXPECT_THAT(headline_of(reports::explain({.digest = t.digest()})), HasSubstr("Left out: 1 process"));
+}
+
 /// An input-bound job with 500 kernels.
 Timeline with_defect(Defect defect, int64_t count) {
   Timeline t("pytorch", Source::cuda);
@@ -220,6 +227,16 @@ TEST(Damage, NothingIsMeasuredAgainstADamagedRun) {
   const std::vector<reports::SweepPoint> points{{.repeats = {damaged}},
                                                 {.unfixed = 0, .repeats = {data_parallel(1, 4, 10'000)}}};
   EXPECT_FALSE(explain_sweep(points).runs[1].measured_gain);
+}
+
+TEST(Damage, ADamagedRepeatIsNotedAndGivesNoGain) {
+  const reports::RunDigest sound = data_parallel(1, 4, 10'000);
+  const reports::RunDigest damaged = with_defect(Defect::dropped_records, 100).digest({.global_batch = 4});
+  const std::vector<reports::SweepPoint> points{{.repeats = {sound, sound, sound}},
+                                                {.unfixed = 0, .repeats = {sound, damaged, sound}}};
+  const reports::Run fixed = explain_sweep(points).runs[1];
+  EXPECT_DOUBLE_EQ(fixed.measured_gain.value().ci95.low, 1);
+  EXPECT_THAT(fixed.notes, Contains(HasSubstr("damaged in 1 of 3 repeats")));
 }
 
 TEST(Damage, StepMarksThatWereSetAsideAreNoted) {
