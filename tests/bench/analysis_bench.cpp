@@ -46,5 +46,32 @@ BENCHMARK(analyse)
     ->Args({512, 200})
     ->Unit(benchmark::kMillisecond);
 
+/// Each kernel runs on the next stream in turn, and the host then waits for all of them.
+void analyse_syncs(benchmark::State& state) {
+  const int64_t kernels = state.range(1);
+  TraceBuilder builder;
+  const TrackId thread = builder.add_track({});
+  const NameId name = builder.intern("work");
+  const NameId sync = builder.intern("cudaDeviceSynchronize");
+  for (int64_t index = 0; index < kernels; ++index) {
+    const int64_t at_ns = index * operator_ns;
+    const auto correlation = static_cast<uint32_t>(index + 1);
+    const TrackId stream =
+        builder.add_track({.kind = TrackKind::stream, .device = 0, .id = index % state.range(0)});
+    if (index % (kernels / bench_steps) == 0)
+      builder.add_slice({thread, SliceKind::step, name, at_ns, at_ns + kernels / bench_steps * operator_ns});
+    builder.add_slice({thread, SliceKind::call, name, at_ns, at_ns + 2000, correlation});
+    builder.add_slice({stream, SliceKind::kernel, name, at_ns + 4000, at_ns + 24'000, correlation});
+    builder.add_slice({thread, SliceKind::call, sync, at_ns + 3000, at_ns + 25'000});
+  }
+  const Trace trace = std::move(builder).finish();
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(reports::digest_trace(trace, {}));
+  state.SetItemsProcessed(state.iterations() * trace.slice_count());
+}
+BENCHMARK(analyse_syncs)
+    ->ArgNames({"streams", "kernels"})
+    ->ArgsProduct({{1, 320}, {86'000, 860'000}})
+    ->Unit(benchmark::kMillisecond);
+
 }  // namespace
 }  // namespace scalescope
