@@ -79,19 +79,24 @@ Footprint declare(const DenseBackwardWeights& op) {
   return touching("dense_backward_weights", {op.x, op.dy}, {op.dweights, op.dbias},
                   dense_operations(op.shape, op.dy));
 }
+// In training a batch norm passes twice over its inputs: for each channel's sums, and then for its result.
 Footprint declare(const BatchNormForward& op) {
   constexpr std::array names{"batch_norm_forward", "batch_norm_relu_forward", "batch_norm_add_forward",
                              "batch_norm_add_relu_forward"};
-  return touching(names[variant_of(op.epilogue)],
-                  {op.x, op.scale, op.shift, op.running, op.epilogue.residual},
-                  {op.y, op.saved, op.saved ? op.running : Span{}}, times(6, op.x));
+  Footprint result =
+      touching(names[variant_of(op.epilogue)], {op.x, op.scale, op.shift, op.running, op.epilogue.residual},
+               {op.y, op.saved, op.saved ? op.running : Span{}}, times(6, op.x));
+  if (op.saved) result.elements += times(1, op.x);
+  return result;
 }
 Footprint declare(const BatchNormBackward& op) {
   const std::string_view name = op.gate.dresidual ? "batch_norm_add_relu_backward"
                                 : op.gate.y       ? "batch_norm_relu_backward"
                                                   : "batch_norm_backward";
-  return gated(op.gate, touching(name, {op.x, op.dy, op.scale, op.saved}, {op.dx, op.dscale, op.dshift},
-                                 times(10, op.x)));
+  Footprint result =
+      touching(name, {op.x, op.dy, op.scale, op.saved}, {op.dx, op.dscale, op.dshift}, times(10, op.x));
+  result.elements += times(2, op.x);
+  return gated(op.gate, std::move(result));
 }
 Footprint declare(const BatchNormSums& op) {
   return touching("batch_norm_sums", {op.x, op.running}, {op.sums}, times(4, op.x));
