@@ -102,6 +102,7 @@ std::vector<std::string_view> words_of(std::string_view text, std::string_view s
 }
 
 bool Lines::next() {
+  if (rest_.empty() && more_) rest_ = more_();
   if (rest_.empty()) return false;
   const size_t end = rest_.find('\n');
   unfinished_ = end == std::string_view::npos;

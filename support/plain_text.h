@@ -4,14 +4,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace scalescope::plain {
 
-/// The most that a reader of text takes.
+/// The most text that a reader holds at once.
 inline constexpr size_t max_text_bytes = 256'000'000;
 
 /// Without a byte-order mark, and converted if it is UTF-16, marked or not. Other bytes are left alone.
@@ -28,7 +30,12 @@ class Lines {
  public:
   static constexpr size_t max_bytes = 65'536;
 
-  explicit Lines(std::string_view text) : rest_(text) {}
+  /// Gives the next piece of a long text, ending with a line, or nothing at the end. The last piece dies
+  /// then.
+  using Pieces = std::function<std::string_view()>;
+
+  /// With `more`, the text goes on there, and a view of a line lasts only until next().
+  explicit Lines(std::string_view text, Pieces more = {}) : rest_(text), more_(std::move(more)) {}
 
   bool next();
   std::string_view text() const { return line_; }
@@ -36,9 +43,12 @@ class Lines {
   size_t number() const { return number_; }
   /// Whether the text ends in this line with no line end, as when its writer was killed.
   bool unfinished() const { return unfinished_; }
+  /// What is left of the piece in hand.
+  std::string_view ahead() const { return rest_; }
 
  private:
   std::string_view rest_;
+  Pieces more_;
   std::string_view line_;
   size_t number_ = 0;
   bool unfinished_ = false;

@@ -25,21 +25,63 @@ bool may_be_gpu_text(std::string_view head) {
   return !json && text.find('\0') == std::string::npos;
 }
 
-std::string all_plain_text(InputStream& input) {
-  constexpr size_t piece = 1 << 20;
-  std::string bytes;
-  for (size_t got = piece; got == piece;) {
-    const size_t before = bytes.size();
-    bytes.resize(before + piece);
-    got = input.read(std::span(bytes).subspan(before));
-    bytes.resize(before + got);
-    if (bytes.size() > plain::max_text_bytes) {
-      throw InputError(fmt::format("{} has more than the limit of {} of text; take a part of the log",
-                                   quote(input.path().native()), format_bytes(plain::max_text_bytes)));
-    }
+/// An input as plain text, a few megabytes of whole lines at a time.
+class TextPieces {
+ public:
+  explicit TextPieces(InputStream& input) : input_(input) {}
+
+  /// Empty only at the end.
+  std::string_view next() {
+    do {
+      const size_t length = read_to_line_end();
+      text_ = plain::plain_text(std::string_view(bytes_).substr(0, length));
+      bytes_.erase(0, length);
+      bytes_without_text_ = text_.empty() ? bytes_without_text_ + length : 0;
+      require_within_limit(bytes_without_text_);
+    } while (text_.empty() && !ended_);
+    return text_;
   }
-  return plain::plain_text(bytes);
-}
+
+  std::string all() {
+    std::string text;
+    for (std::string_view piece = next(); !piece.empty(); piece = next()) {
+      text += piece;
+      require_within_limit(text.size());
+    }
+    return text;
+  }
+
+ private:
+  size_t read_to_line_end() {
+    constexpr size_t piece = 8 << 20;
+    while (!ended_) {
+      const size_t before = bytes_.size();
+      require_within_limit(before);
+      bytes_.resize(before + piece);
+      bytes_.resize(before + input_.read(std::span(bytes_).subspan(before)));
+      ended_ = bytes_.size() < before + piece;
+      const std::string_view added = std::string_view(bytes_).substr(before);
+      size_t last = added.rfind('\n');
+      if (last == std::string_view::npos) last = added.rfind('\r');
+      if (ended_ || last == std::string_view::npos) continue;
+      const size_t length = before + last + 1;
+      return length + (length % 2 == 1 && bytes_[length] == '\0' ? 1 : 0);  // The other half, in UTF-16.
+    }
+    return bytes_.size();
+  }
+
+  void require_within_limit(size_t bytes) const {
+    if (bytes <= plain::max_text_bytes) return;
+    throw InputError(fmt::format("{} has more than the limit of {} of text; take a part of the log",
+                                 quote(input_.path().native()), format_bytes(plain::max_text_bytes)));
+  }
+
+  InputStream& input_;
+  std::string bytes_;  // Read, and not yet given out.
+  std::string text_;
+  size_t bytes_without_text_ = 0;
+  bool ended_ = false;
+};
 
 }  // namespace
 
@@ -63,9 +105,10 @@ std::optional<Recording> read_gpu_text(InputStream& input, bool alone) {
     throw ForeignFile(fmt::format("{} is a log of {}, which cannot be joined with other files; name it alone",
                                   quote(origin), links ? "nccl-tests" : "one machine's GPU use"));
   }
-  const std::string text = all_plain_text(input);
-  if (links) throw LinkLog(nccl_tests::read_log(text, origin));
-  Recording recording{input.path(), smi::read_log(text, *format, origin)};
+  TextPieces pieces(input);
+  if (links) throw LinkLog(nccl_tests::read_log(pieces.all(), origin));
+  Recording recording{input.path(),
+                      smi::read_log(pieces.next(), *format, origin, [&] { return pieces.next(); })};
   if (input.cut_off()) recording.records.recount(Defect::truncated_file, 1);
   return recording;
 }

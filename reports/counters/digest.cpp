@@ -88,7 +88,7 @@ RunDigest digest_counters(const Trace& trace, const RunFacts& facts) {
   run.defects = trace.defects();
   run.notes = assign_roles(log, facts.devices);
   run.notes.insert(run.notes.begin(), trace.notes().begin(), trace.notes().end());
-  if (log.times_ns.size() < log.recorded) {
+  if (log.times_ns.size() < log.kept) {
     run.notes.push_back(fmt::format("The figures are of the {} samples at which a job was running.",
                                     format_count(std::ssize(log.times_ns))));
   }

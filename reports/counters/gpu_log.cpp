@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <tuple>
+
+#include "trace/log_totals.h"
 
 namespace scalescope::reports::counters {
 namespace {
@@ -28,6 +31,17 @@ std::vector<PerGauge<Samples>> samples_by_gpu(const Trace& trace) {
       gpus[device - trace.devices().begin()].values[gauge - gauge_names.begin()] = series;
   }
   return gpus;
+}
+
+/// By GPU; empty unless the trace holds only some of a log's samples.
+std::map<int32_t, size_t> logged_samples(const Trace& trace) {
+  std::map<int32_t, size_t> counts;
+  const auto name = std::ranges::find(trace.names(), logged_samples_counter) - trace.names().begin();
+  for (const CounterSample& sample : trace.counters()) {
+    if (sample.name == name && sample.value > 0)
+      counts[sample.device] = static_cast<size_t>(std::min(sample.value, 1e15));
+  }
+  return counts;
 }
 
 /// The value nearest to each time, since the GPUs of one sample are stamped a little apart.
@@ -122,9 +136,10 @@ MachineLog tabulate(const Trace& trace) {
   std::vector<int64_t> times_ns;
   for (size_t at = 0; at < longest.size(); at += stride) times_ns.push_back(longest[at].time_ns);
 
-  MachineLog log{.recorded = longest.size()};
+  MachineLog log{.kept = times_ns.size()};
   if (longest.size() > 1 && longest.front().time_ns != 0)
     log.span_ns = static_cast<double>(longest.back().time_ns - longest.front().time_ns);
+  const std::map<int32_t, size_t> logged = logged_samples(trace);
   log.times_ns = times_of_the_job(gpus, std::move(times_ns));
   for (size_t index = 0; index < gpus.size(); ++index) {
     GpuLog& gpu = log.gpus.emplace_back();
@@ -135,7 +150,10 @@ MachineLog tabulate(const Trace& trace) {
     }
     for (double& use : gpu.gauges[Gauge::utilization]) use = std::min(use, 100.0);
     gpu.figures = figures_of(trace.devices()[index], gpu.gauges);
+    if (const auto all = logged.find(gpu.figures.index); all != logged.end())
+      samples = std::max(samples, all->second);
     gpu.figures.samples = static_cast<int64_t>(samples);
+    log.recorded = std::max(log.recorded, samples);
     if (const Samples memory = gpus[index][Gauge::memory]; !memory.empty())
       gpu.memory_growth_bytes =
           peak_value(gpu.gauges[Gauge::memory]) - std::ranges::min(memory, {}, &CounterSample::value).value;

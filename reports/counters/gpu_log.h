@@ -30,7 +30,8 @@ struct GpuLog {
 struct MachineLog {
   std::vector<GpuLog> gpus;
   std::vector<int64_t> times_ns;  // Of the moments at which a job was running.
-  size_t recorded = 0;            // All moments.
+  size_t recorded = 0;            // All moments of the log,
+  size_t kept = 0;                // and those that the table was made from.
   std::optional<double> span_ns;
 };
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "support/text.h"
@@ -162,6 +163,45 @@ TEST(Smi, AnyMutationIsReadOrRefused) {
     }
   }
   EXPECT_GT(read, 30);
+}
+
+/// The text comes a line at a time, in one buffer, so that a view of an earlier line would show.
+reports::Run run_of_pieces(const std::string& text, size_t most_kept) {
+  const size_t head = text.find('\n', text.size() / 10) + 1;
+  std::string piece = text.substr(0, head);
+  plain::Lines rest(std::string_view(text).substr(head));
+  const auto more = [&]() -> std::string_view {
+    return rest.next() ? piece.assign(rest.text()).append("\n") : piece.erase();
+  };
+  return reports::digest_counters(
+             smi::read_log(piece, *smi::format_of(text), "log", more, most_kept).finish(), {})
+      .run;
+}
+
+TEST(Smi, ALogReadsTheSameInPieces) {
+  for (const char* name : {"query.csv", "dmon.txt", "table.txt", "gpustat.txt"}) {
+    const std::string text = sample_text(name);
+    EXPECT_EQ(to_json(*run_of_pieces(text, smi::most_kept_readings).counters),
+              to_json(*run_of_log(text).counters))
+        << name;
+  }
+}
+
+TEST(Smi, AThinnedLogKeepsItsCountsExtremesAndPattern) {
+  std::string text = "timestamp, index, utilization.gpu [%], memory.used [MiB]\n";
+  for (int second = 0; second < 20'000; ++second) {
+    for (const int gpu : {0, 1}) {
+      text += fmt::format("{}, {}, {} %, {} MiB\n", 1'700'000'000 + second, gpu, second % 2 == gpu ? 90 : 10,
+                          second == 12'345 ? 9000 : 5000);
+    }
+  }
+  const reports::Run run = run_of_pieces(text, 4000);
+  EXPECT_THAT(run.notes, testing::Contains(HasSubstr("one sample in 16")));
+  EXPECT_EQ(run.counters->samples, 20'000);
+  EXPECT_EQ(run.counters->span_ns, 19'999e9);
+  EXPECT_EQ(run.counters->pattern, reports::UsePattern::alternation);
+  EXPECT_EQ(run.counters->gpus[1].memory_peak_bytes, 9000.0 * (1 << 20));
+  EXPECT_NEAR(*run.counters->gpus[1].utilization_mean, 50, 3);
 }
 
 }  // namespace

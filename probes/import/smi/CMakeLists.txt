@@ -1,3 +1,4 @@
 scalescope_library(smi
-  SOURCES cells.cpp dmon.cpp gpustat.cpp numbering.cpp query.cpp query_columns.cpp smi.cpp stamp.cpp table.cpp
+  SOURCES cells.cpp dmon.cpp gpustat.cpp numbering.cpp query.cpp query_columns.cpp readings.cpp smi.cpp
+          stamp.cpp table.cpp
   PUBLIC scalescope_trace)

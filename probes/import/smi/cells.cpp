@@ -37,6 +37,7 @@ std::string_view unquoted_line(std::string_view line) {
 
 std::vector<std::string_view> cells_of(std::string_view line, char separator) {
   std::vector<std::string_view> cells;
+  cells.reserve(8);
   bool quoted = false;
   for (size_t start = 0, at = 0; at <= line.size(); ++at) {
     if (at < line.size() && line[at] == '"') quoted = !quoted;
@@ -52,6 +53,7 @@ std::vector<std::string_view> cells_of(std::string_view line, char separator) {
 }
 
 bool says_nothing(std::string_view cell) {
+  if (!cell.empty() && is_digit(cell.front())) return false;
   return cell.empty() || cell.front() == '[' ||
          is_one_of(to_lower(cell), "- -- n/a #n/a na nan none null err! ?? ?") ||
          to_lower(cell) == "not supported";

@@ -74,18 +74,17 @@ void read_dmon_row(const DmonColumns& columns, const Lines& at, Readings& readin
 
 }  // namespace
 
-Readings parse_dmon(std::string_view text) {
-  Readings readings;
+void parse_dmon(Lines lines, Readings& readings) {
   std::optional<DmonColumns> columns;
-  for (Lines lines(text); lines.next() && readings.refusal.empty();) {
+  while (lines.next() && readings.refusal.empty()) {
     if (std::optional<DmonColumns> header = dmon_header(lines.text())) {
       columns = std::move(header);
       if (readings.header_line == 0) readings.header_line = lines.number();
     } else if (columns) {
       read_dmon_row(*columns, lines, readings);
+      readings.make_room();
     }
   }
-  return readings;
 }
 
 }  // namespace scalescope::smi

@@ -56,17 +56,17 @@ void read_gpustat_processes(std::string_view cell, int32_t gpu, ProcessList& pro
 
 }  // namespace
 
-Readings parse_gpustat(std::string_view text) {
-  Readings readings;
+void parse_gpustat(Lines lines, Readings& readings) {
   ProcessList processes;
   size_t first_row = 0;
   std::optional<Stamp> stamp;
   std::optional<Stamp> next_stamp;
   const auto end_snapshot = [&] {
     processes.count_into(std::span(readings.rows).subspan(first_row));
+    readings.make_room();
     first_row = readings.rows.size();
   };
-  for (Lines lines(text); lines.next() && readings.refusal.empty();) {
+  while (lines.next() && readings.refusal.empty()) {
     const std::vector<std::string_view> cells = words_of(lines.text(), "|");
     std::optional<Reading> reading = cells.size() < 2 ? std::nullopt : gpustat_name(cells[0]);
     if (!reading || !contains(cells[1], "%")) {
@@ -88,7 +88,6 @@ Readings parse_gpustat(std::string_view text) {
     readings.add(*reading, lines);
   }
   end_snapshot();
-  return readings;
 }
 
 }  // namespace scalescope::smi

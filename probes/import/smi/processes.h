@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "probes/import/smi/readings.h"
@@ -13,7 +14,7 @@ namespace scalescope::smi {
 /// Who computes on which GPU in one snapshot. An owner is a process id, or else a user's name.
 class ProcessList {
  public:
-  void add(std::string_view owner, int32_t gpu) { gpus_of_[owner].insert(gpu); }
+  void add(std::string_view owner, int32_t gpu) { gpus_of_[std::string(owner)].insert(gpu); }
 
   /// Gives the snapshot's readings their counts, and starts afresh. An empty list says nothing: a container
   /// hides the processes.
@@ -34,7 +35,7 @@ class ProcessList {
   }
 
  private:
-  std::map<std::string_view, std::set<int32_t>> gpus_of_;
+  std::map<std::string, std::set<int32_t>> gpus_of_;
 };
 
 }  // namespace scalescope::smi

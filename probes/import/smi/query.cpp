@@ -17,6 +17,8 @@ using namespace plain;
 
 class QueryReader {
  public:
+  explicit QueryReader(Readings& readings) : readings_(readings) {}
+
   void begin_block(Layout layout, const Lines& at) {
     layout_ = std::move(layout);
     ++block_;
@@ -31,7 +33,9 @@ class QueryReader {
         std::ranges::count_if(cells, [](auto cell) { return !cell.empty() && is_digit(cell[0]); });
     if (figures == 0 || (cells.size() == 1 && layout_.columns.size() > 1 && !at.unfinished())) return;
     // Nor is a spreadsheet's summary under them.
-    if (is_one_of(to_lower(cells.front()), "total totals sum mean average avg median min max")) return;
+    if (!cells.front().empty() && is_letter(cells.front()[0]) &&
+        is_one_of(to_lower(cells.front()), "total totals sum mean average avg median min max"))
+      return;
     const auto separators = static_cast<size_t>(std::ranges::count(at.text(), layout_.separator));
     if (cells.size() > layout_.columns.size() || separators + 1 < layout_.columns.size())
       return readings_.drop(at, fmt::format("{} values, as in the header", layout_.columns.size()));
@@ -49,12 +53,11 @@ class QueryReader {
     finish_row(row, at);
   }
 
-  Readings finish() && {
+  void finish() {
     rescale_fractions();
     if (!identities_.empty())
       readings_.remarks.emplace_back(
           "The log has no index column, so GPUs are numbered as they first appear.");
-    return std::move(readings_);
   }
 
   bool refused() const { return !readings_.refusal.empty(); }
@@ -112,10 +115,11 @@ class QueryReader {
     if (!reading.gauges[Gauge::memory] && reading.memory_total && row.memory_free)
       reading.gauges[Gauge::memory] = std::max(*reading.memory_total - *row.memory_free, 0.0F);
     if (reading.gpu < 0 && !row.identity.empty())
-      reading.gpu = identities_.try_emplace(row.identity, identities_.size()).first->second;
+      reading.gpu = identities_.try_emplace(std::string(row.identity), identities_.size()).first->second;
     if (reading.gpu < 0 && (layout_.has(Holds::index) || layout_.has(Holds::identity)))
       return readings_.drop(at, "the GPU's index");
     readings_.add(reading, at);
+    readings_.make_room();
   }
 
   /// A spreadsheet takes "39 %" for 0.39. The tool itself prints only whole percentages.
@@ -133,16 +137,17 @@ class QueryReader {
     readings_.remarks.emplace_back("Utilization runs from 0 to 1 in this log, so 1 is taken to be 100%.");
   }
 
-  Readings readings_;
+  Readings& readings_;
   Layout layout_;
   int32_t block_ = 0;
-  std::map<std::string_view, int32_t> identities_;
-  std::string_view host_;
-  std::string_view last_cell_;
+  std::map<std::string, int32_t> identities_;
+  std::string host_;
+  std::string last_cell_;
 };
 
 /// The first rows that have as many cells as the first one with a percentage or nvidia-smi's own stamp.
-std::vector<std::vector<std::string_view>> bare_rows(std::string_view text, char& separator, Lines& first) {
+std::vector<std::vector<std::string_view>> bare_rows(std::string_view text, char& separator,
+                                                     size_t& first_line) {
   constexpr size_t rows_to_guess_from = 200;
   const auto is_telling = [](std::string_view cell) {
     return (cell.ends_with(" %") && gauge_value(Gauge::utilization, cell)) ||
@@ -159,7 +164,7 @@ std::vector<std::vector<std::string_view>> bare_rows(std::string_view text, char
         std::ranges::count_if(cells, [](auto cell) { return says_nothing(cell) || is_digit(cell[0]); });
     const auto is_long = [](std::string_view cell) { return cell.size() > 45; };
     if (2 * figures < std::ssize(cells) || std::ranges::any_of(cells, is_long)) continue;
-    if (rows.empty()) first = lines;
+    if (rows.empty()) first_line = lines.number();
     rows.push_back(std::move(cells));
   }
   return rows;
@@ -167,39 +172,39 @@ std::vector<std::vector<std::string_view>> bare_rows(std::string_view text, char
 
 }  // namespace
 
-Readings parse_query(std::string_view text) {
-  QueryReader reader;
-  for (Lines lines(text); lines.next() && !reader.refused();) {
+void parse_query(Lines lines, Readings& readings) {
+  QueryReader reader(readings);
+  while (lines.next() && !reader.refused()) {
     if (std::optional<Layout> layout = layout_of_header(unquoted_line(lines.text()))) {
       reader.begin_block(std::move(*layout), lines);
     } else {
       reader.read_row(lines);
     }
   }
-  return std::move(reader).finish();
+  reader.finish();
 }
 
-Readings parse_bare_query(std::string_view text) {
+void parse_bare_query(Lines lines, Readings& readings) {
   char separator = ',';
-  Lines lines(text);
-  const std::vector<std::vector<std::string_view>> rows = bare_rows(text, separator, lines);
-  if (rows.empty()) return {};
+  size_t first_line = 0;
+  const std::vector<std::vector<std::string_view>> rows = bare_rows(lines.ahead(), separator, first_line);
+  if (rows.empty()) return;
+  while (lines.number() < first_line) lines.next();
   const Layout layout = guess_layout(rows, separator);
   if (!layout.has(Gauge::utilization)) {
-    Readings readings{.header_line = lines.number()};
+    readings.header_line = first_line;
     readings.refuse(lines,
                     "expected a header: with neither it nor units the columns cannot be told apart. Put the "
                     "fields of --query-gpu on a first line, as in: timestamp, index, utilization.gpu");
-    return readings;
+    return;
   }
-  QueryReader reader;
+  QueryReader reader(readings);
   reader.begin_block(layout, lines);
   for (bool more = true; more && !reader.refused(); more = lines.next()) reader.read_row(lines);
-  Readings readings = std::move(reader).finish();
+  reader.finish();
   readings.remarks.push_back(fmt::format(
       "The log has no header, so its columns were guessed as: {}. If that is wrong, add the header.",
       printable(header_of(layout))));
-  return readings;
 }
 
 }  // namespace scalescope::smi

@@ -6,10 +6,12 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "probes/import/smi/readings.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "trace/log_totals.h"
 
 namespace scalescope::smi {
 namespace {
@@ -77,6 +79,17 @@ TraceBuilder trace_of(Readings& readings, const std::string& origin) {
   for (auto& [index, gpu] : gpus) {
     gpu.device.name = printable(gpu.name, 100);
     builder.add_device(std::move(gpu.device));
+    if (readings.halvings == 0) continue;
+    builder.add_counter({.device = index,
+                         .name = builder.intern(logged_samples_counter),
+                         .time_ns = std::max<int64_t>(gpu.stamp_ns, 0),
+                         .value = static_cast<double>(readings.per_gpu[index])});
+  }
+  if (readings.halvings > 0) {
+    builder.remark(
+        fmt::format("The log is long, so means and patterns are from one sample in {}, chosen at random. "
+                    "The least and the greatest values are of all samples.",
+                    format_count(int64_t{1} << readings.halvings)));
   }
 
   for (const std::string& remark : readings.remarks) builder.remark(remark);
@@ -91,35 +104,15 @@ TraceBuilder trace_of(Readings& readings, const std::string& origin) {
 
 }  // namespace
 
-void Readings::add(const Reading& reading, const plain::Lines& at) {
-  if (reading.gpu >= max_gpus) return drop(at, fmt::format("a GPU's index below the limit of {}", max_gpus));
-  if (rows.size() == max_readings)
-    return refuse(at, fmt::format("more than the limit of {} readings; take a part of the log",
-                                  format_count(max_readings)));
-  if (std::ranges::any_of(reading.gauges.values, [](const auto& value) { return value.has_value(); }))
-    rows.push_back(reading);
-}
-
-void Readings::drop(const plain::Lines& at, std::string_view expected) {
-  if (at.unfinished()) {
-    cut_off = true;
-  } else if (damaged++ == 0) {
-    first_damage = fmt::format("line {}: expected {}", at.number(), expected);
-  }
-}
-
-void Readings::refuse(const plain::Lines& at, std::string_view why) {
-  if (refusal.empty()) refusal = fmt::format("line {}: {}", at.number(), why);
-}
-
 std::optional<Format> format_of(std::string_view text) {
   std::optional<Format> best;
-  std::pair<size_t, bool> most{0, false};
+  std::pair<int64_t, bool> most{0, false};
   for (const Format format :
        {Format::query, Format::dmon, Format::table, Format::gpustat, Format::bare_query}) {
     if (format == Format::bare_query && best) break;
-    const Readings readings = parsers[static_cast<size_t>(format)](text);
-    const std::pair found(readings.rows.size(), readings.header_line > 0);
+    Readings readings;
+    parsers[static_cast<size_t>(format)](plain::Lines(text), readings);
+    const std::pair found(readings.count, readings.header_line > 0);
     if (found <= most) continue;
     most = found;
     best = format;
@@ -127,16 +120,26 @@ std::optional<Format> format_of(std::string_view text) {
   return best;
 }
 
-TraceBuilder read_log(std::string_view text, Format format, const std::string& origin) {
-  Readings readings = parsers[static_cast<size_t>(format)](text);
+TraceBuilder read_log(std::string_view text, Format format, const std::string& origin,
+                      const plain::Lines::Pieces& more, size_t most_kept) {
+  Readings readings{.most_kept = most_kept};
+  size_t barren_bytes = 0;
+  const auto more_while_fruitful = [&, count = int64_t{0}]() mutable {
+    const std::string_view piece = more ? more() : "";
+    barren_bytes = (std::exchange(count, readings.count) == readings.count ? barren_bytes : 0) + piece.size();
+    if (barren_bytes <= plain::max_text_bytes) return piece;
+    throw InputError(fmt::format("{} has more than the limit of {} of text without a reading", quote(origin),
+                                 format_bytes(plain::max_text_bytes)));
+  };
+  parsers[static_cast<size_t>(format)](plain::Lines(text, more_while_fruitful), readings);
   // Where most rows do not fit the header, the few that do are not to be trusted either.
-  if (readings.refusal.empty() && std::cmp_greater(readings.damaged, readings.rows.size()))
-    readings.refusal = readings.first_damage;
+  if (readings.refusal.empty() && readings.damaged > readings.count) readings.refusal = readings.first_damage;
   if (readings.refusal.empty() && readings.rows.empty()) {
     readings.refusal = fmt::format("line {}: expected a GPU's utilization, memory or power after this header",
                                    readings.header_line);
   }
   if (!readings.refusal.empty()) throw InputError(fmt::format("{}, {}", quote(origin), readings.refusal));
+  if (readings.halvings > 0) readings.thin();
   return trace_of(readings, origin);
 }
 

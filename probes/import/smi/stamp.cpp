@@ -60,6 +60,20 @@ std::optional<int64_t> day_named_in(const std::vector<std::string_view>& words) 
   return numbers.size() >= 3 ? days_since_1970(numbers[0], numbers[1], numbers[2]) : std::nullopt;
 }
 
+/// "2024/03/14 09:30:10.250", as nvidia-smi writes it on each of millions of rows.
+std::optional<Stamp> own_stamp(std::string_view cell) {
+  constexpr std::string_view form = "0000/00/00 00:00:00.000";
+  const auto fits = [](char symbol, char wanted) {
+    return wanted == '0' ? is_digit(symbol) : symbol == wanted;
+  };
+  if (!std::ranges::equal(cell, form, fits)) return {};
+  const auto number = [&](size_t at, size_t digits = 2) { return *whole_number_of(cell.substr(at, digits)); };
+  const std::optional<int64_t> day = days_since_1970(number(0, 4), number(5), number(8));
+  if (!day || number(11) > 23 || number(14) > 59 || number(17) > 60) return {};
+  const int64_t ms = ((number(11) * 60 + number(14)) * 60 + number(17)) * 1000 + number(20, 3);
+  return Stamp{*day * ns_per_day + ms * 1'000'000, true};
+}
+
 }  // namespace
 
 std::optional<Stamp> find_stamp(std::string_view text) {
@@ -85,6 +99,7 @@ std::optional<Stamp> find_stamp(std::string_view text) {
 }
 
 std::optional<Stamp> parse_stamp(std::string_view cell) {
+  if (const std::optional<Stamp> stamp = own_stamp(cell)) return stamp;
   std::string digits(cell);
   std::ranges::replace(digits, ',', '.');
   std::optional<double> seconds = number_of(digits);

@@ -16,6 +16,8 @@ using namespace plain;
 
 class TableReader {
  public:
+  explicit TableReader(Readings& readings) : readings_(readings) {}
+
   void read_line(const Lines& at) {
     std::vector<std::string_view> cells = words_of(at.text(), "|");
     for (std::string_view& cell : cells) cell = trim(cell);
@@ -38,11 +40,10 @@ class TableReader {
     }
   }
 
-  Readings finish(const Lines& at) && {
+  void finish(const Lines& at) {
     readings_.cut_off = named_.has_value();
     named_.reset();
     end_snapshot(at);
-    return std::move(readings_);
   }
 
   bool refused() const { return !readings_.refusal.empty(); }
@@ -51,6 +52,7 @@ class TableReader {
   void end_snapshot(const Lines& at) {
     drop_lone_name(at);
     processes_.count_into(std::span(readings_.rows).subspan(first_row_));
+    readings_.make_room();
     first_row_ = readings_.rows.size();
     in_processes_ = false;
     ++block_;
@@ -75,7 +77,8 @@ class TableReader {
     drop_lone_name(at);
     if (first_row_ < readings_.rows.size() && gpu <= readings_.rows.back().gpu) end_snapshot(at);
     const std::string_view last = words[words.size() - (has_mode ? 2 : 1)];
-    named_ = {.gpu = gpu, .name = {words[1].begin(), last.end()}};
+    name_.assign(words[1].begin(), last.end());
+    named_ = {.gpu = gpu, .name = name_};
     return true;
   }
 
@@ -126,9 +129,10 @@ class TableReader {
     processes_.add(words[pid], static_cast<int32_t>(*gpu));
   }
 
-  Readings readings_;
+  Readings& readings_;
   ProcessList processes_;
   std::optional<Reading> named_;  // A GPU whose figures are still to come.
+  std::string name_;
   std::optional<Stamp> stamp_;
   std::optional<Stamp> next_stamp_;
   size_t first_row_ = 0;  // Of this snapshot.
@@ -138,11 +142,10 @@ class TableReader {
 
 }  // namespace
 
-Readings parse_table(std::string_view text) {
-  TableReader reader;
-  Lines lines(text);
+void parse_table(Lines lines, Readings& readings) {
+  TableReader reader(readings);
   while (lines.next() && !reader.refused()) reader.read_line(lines);
-  return std::move(reader).finish(lines);
+  reader.finish(lines);
 }
 
 }  // namespace scalescope::smi
