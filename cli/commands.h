@@ -18,7 +18,7 @@ inline constexpr int exit_bad_input = 2;
 /// What every command is given.
 struct Invocation {
   std::string version;
-  std::string command_line;  // Quoted for a shell.
+  std::string command_line;  // Quoted for a shell. Of a recorded command it has only what may be shared.
   std::string json;          // Where --json goes: a file, "-" for standard output, or empty.
 };
 
@@ -88,6 +88,8 @@ struct CompareArguments {
   std::filesystem::path b;
   std::string threshold = "5";  // Percent.
   bool allow_missing = false;
+  bool strict = false;
+  std::optional<std::string> min_efficiency;  // Percent.
 };
 int compare_command(const Invocation& invocation, const CompareArguments& arguments);
 

@@ -1,13 +1,16 @@
 #include <fmt/format.h>
 
-#include <charconv>
+#include <algorithm>
+#include <iterator>
 #include <string>
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/numbers.h"
 #include "cli/output.h"
 #include "loader/choose_run.h"
 #include "loader/results.h"
+#include "reports/compare/gate.h"
 #include "reports/ledger/ledger.h"
 #include "reports/writers/comparison.h"
 #include "support/error.h"
@@ -16,15 +19,17 @@
 namespace scalescope::cli {
 namespace {
 
-double parse_threshold(std::string_view text) {
-  std::string_view digits = trim(text);
-  if (digits.ends_with('%')) digits.remove_suffix(1);
-  double percent = -1;
-  const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), percent);
-  const bool in_range = percent >= 0 && percent <= 1000;
-  if (parsed.ptr != digits.data() + digits.size() || !in_range)
-    throw InputError(fmt::format("--threshold takes a percentage from 0 to 1000, not {}", quote(text)));
-  return percent / 100;
+reports::Gate gate_of(const CompareArguments& arguments) {
+  reports::Gate gate{.allow_missing = arguments.allow_missing, .strict = arguments.strict};
+  if (!arguments.min_efficiency) return gate;
+  const std::string& text = *arguments.min_efficiency;
+  gate.min_efficiency = parse_percent("--min-efficiency", text);
+  // Meant as a share, 0.8 would pass anything.
+  if (gate.min_efficiency > 0 && gate.min_efficiency <= 0.01 && !text.ends_with('%')) {
+    throw InputError(fmt::format("--min-efficiency takes a percentage: write {:g}, or {}% if that is meant",
+                                 10'000 * *gate.min_efficiency, printable(text)));
+  }
+  return gate;
 }
 
 [[noreturn]] void refuse_unmatched(const reports::Report& a, const reports::Report& b) {
@@ -65,11 +70,13 @@ std::vector<reports::KernelChange> kernel_changes(const Results& a, const Result
 }  // namespace
 
 int compare_command(const Invocation& invocation, const CompareArguments& arguments) {
-  const double threshold = parse_threshold(arguments.threshold);
+  const double threshold = parse_percent("--threshold", arguments.threshold);
+  const reports::Gate gate = gate_of(arguments);
   const Results a(arguments.a);
   const Results b(arguments.b);
-  check_json_target(invocation, a.inputs());
-  check_json_target(invocation, b.inputs());
+  std::vector<std::filesystem::path> inputs = a.inputs();
+  std::ranges::move(b.inputs(), std::back_inserter(inputs));
+  const OutputFile json("--json", invocation.json, OutputKind::comparison, std::move(inputs));
   refuse_counters(a, "A");
   refuse_counters(b, "B");
 
@@ -77,15 +84,10 @@ int compare_command(const Invocation& invocation, const CompareArguments& argume
                              reports::compare_reports(a.report(), b.report(), threshold)};
   const reports::Comparison& comparison = compared.comparison;
   if (comparison.pairs.empty()) refuse_unmatched(a.report(), b.report());
+  compared.reasons_to_fail = reports::reasons_to_fail(a.report(), b.report(), comparison, gate);
   compared.kernels = kernel_changes(a, b, comparison.most_telling());
-
-  const bool incomplete = !comparison.gaps.empty() && !arguments.allow_missing;
-  const bool passed = comparison.change() != reports::Change::slower && !incomplete;
-  emit(invocation,
-       reports::to_comparison_text(compared) +
-           (incomplete ? "Failing because B is incomplete; --allow-missing accepts that.\n" : ""),
-       reports::to_comparison_json(compared, passed));
-  return passed ? exit_done : exit_failed;
+  emit(json, reports::to_comparison_text(compared), reports::to_comparison_json(compared));
+  return compared.reasons_to_fail.empty() ? exit_done : exit_failed;
 }
 
 }  // namespace scalescope::cli

@@ -11,7 +11,6 @@
 #include "cli/what_if.h"
 #include "loader/results.h"
 #include "probes/import/gpu_text.h"
-#include "probes/import/import.h"
 #include "reports/counters/counters.h"
 #include "reports/explain.h"
 #include "reports/schedule.h"
@@ -23,7 +22,6 @@ namespace scalescope::cli {
 namespace {
 
 reports::RunFacts facts_from(const ExplainArguments& arguments) {
-  if (std::isnan(arguments.table_mb)) throw InputError("--table-mb must be a number");
   return {
       .devices = arguments.devices,
       .global_batch = arguments.batch,
@@ -38,14 +36,12 @@ void refuse_questions_about_steps(const ExplainArguments& arguments) {
       "estimate`, or trace the job with `scalescope record`");
 }
 
-int explain_paths(const Invocation& invocation, const ExplainArguments& arguments) {
-  check_json_target(invocation, arguments.paths);
-  check_json_target(invocation, arguments.baseline);
+int explain_paths(const Invocation& invocation, const ExplainArguments& arguments, const OutputFile& json) {
   const WhatIf what_if(arguments);
-  std::optional<Trace> trace = import_trace(arguments.paths);
+  LabelledTrace read = read_labelled_trace(arguments.paths);
+  std::optional<Trace> trace = std::move(read.trace);
   if (reports::has_only_counters(*trace)) refuse_questions_about_steps(arguments);
-  reports::Recording recording{label_for(arguments.paths),
-                               reports::digest_trace(*trace, facts_from(arguments))};
+  reports::Recording recording{std::move(read.label), reports::digest_trace(*trace, facts_from(arguments))};
   if (what_if.empty()) trace.reset();  // The baseline may need the memory.
   const std::string title = recording.label.name;
   std::optional<reports::Recording> baseline;
@@ -63,21 +59,27 @@ int explain_paths(const Invocation& invocation, const ExplainArguments& argument
   report.version = invocation.version;
   report.command = invocation.command_line;
   report.title = title;
-  emit(invocation, reports::to_summary_text(report, colours_for(invocation)), reports::to_json_text(report));
+  emit(json, reports::to_summary_text(report, colours_for(invocation)), reports::to_json_text(report));
   return exit_done;
 }
 
 }  // namespace
 
-int explain_command(const Invocation& invocation, const ExplainArguments& arguments) try {
+int explain_command(const Invocation& invocation, const ExplainArguments& arguments) {
   // Left to itself, glibc comes to keep freed blocks of up to 32 MB, which would add to the peak.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   ExplainArguments named = arguments;
   std::ranges::replace(named.paths, std::filesystem::path("-"), std::filesystem::path("/dev/stdin"));
-  return explain_paths(invocation, named);
-} catch (const LinkLog& links) {
-  refuse_questions_about_steps(arguments);
-  return explain_link_log(invocation, links.log());
+  std::vector<std::filesystem::path> inputs = named.paths;
+  inputs.insert(inputs.end(), named.baseline.begin(), named.baseline.end());
+  inputs.insert(inputs.end(), named.hardware.begin(), named.hardware.end());
+  const OutputFile json("--json", invocation.json, OutputKind::explanation, std::move(inputs));
+  try {
+    return explain_paths(invocation, named, json);
+  } catch (const LinkLog& links) {
+    refuse_questions_about_steps(arguments);
+    return explain_link_log(json, links.log());
+  }
 }
 
 }  // namespace scalescope::cli

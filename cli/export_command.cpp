@@ -1,10 +1,6 @@
 #include <fmt/format.h>
 
-#include <functional>
-#include <set>
 #include <string>
-#include <system_error>
-#include <utility>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -16,46 +12,17 @@
 #include "reports/writers/csv.h"
 #include "reports/writers/html.h"
 #include "support/error.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace scalescope::cli {
 namespace {
 
-void check_export_targets(const ExportArguments& arguments, const Results& results) {
-  std::set<std::filesystem::path> taken;
-  for (const auto& [flag, target] :
-       {std::pair("--chrome", arguments.chrome), {"--csv", arguments.csv}, {"--html", arguments.html}}) {
-    if (target.empty()) continue;
-    if (target != "-") check_output_file(flag, target, results.inputs());
-    std::error_code ignored;
-    if (!taken.insert(std::filesystem::absolute(target, ignored).lexically_normal()).second)
-      throw InputError(fmt::format("{}: {} is already another format's file", flag, quote(target)));
-  }
-}
-
-void deliver(const std::string& target, std::string_view text) {
-  if (target == "-") return emit({}, text, "");
-  write_file(target, text);
-}
-
-void export_chrome(const Results& results, size_t index, const std::string& target) {
+void export_chrome(const Results& results, size_t index, const OutputFile& file) {
   if (results.report().runs.empty()) throw InputError("--chrome: the report holds no finished run");
   const reports::Run& run = results.report().runs[index];
   const auto trace = results.open_trace(index);
   const reports::Ledger ledger(*trace, run.devices);
-  std::error_code ignored;
-  if (target == "-") {
-    write_chrome(ledger, run.global_batch, [&](std::string_view bytes) { deliver(target, bytes); });
-  } else if (std::filesystem::is_other(target, ignored)) {  // A pipe cannot be replaced, or opened twice.
-    std::string text;
-    write_chrome(ledger, run.global_batch, [&](std::string_view bytes) { text += bytes; });
-    deliver(target, text);
-  } else {
-    AtomicFile file(target);
-    write_chrome(ledger, run.global_batch, [&](std::string_view bytes) { file.write(bytes); });
-    file.commit();
-  }
+  file.write([&](const OutputFile::Sink& sink) { write_chrome(ledger, run.global_batch, sink); });
   if (results.report().runs.size() > 1)
     tell(fmt::format("--chrome holds the run {}; --run chooses another", quote(run.label.name)));
 }
@@ -80,18 +47,23 @@ int export_command(const ExportArguments& arguments) {
   if (arguments.chrome.empty() && arguments.csv.empty() && arguments.html.empty())
     throw InputError("export needs --chrome FILE, --csv FILE or --html FILE");
   const Results results(arguments.paths);
-  check_export_targets(arguments, results);
+  const OutputFile chrome("--chrome", arguments.chrome, OutputKind::chrome, results.inputs());
+  const OutputFile csv("--csv", arguments.csv, OutputKind::csv, results.inputs());
+  const OutputFile html("--html", arguments.html, OutputKind::html, results.inputs());
+  csv.require_apart_from(chrome);
+  html.require_apart_from(chrome);
+  html.require_apart_from(csv);
   reports::Report report = results.report();
   if (!arguments.run.empty()) report.lead = choose_run(report, arguments.run);
 
-  if (!arguments.chrome.empty()) export_chrome(results, report.lead, arguments.chrome);
-  if (!arguments.csv.empty())
-    deliver(arguments.csv, reports::to_csv_text(arguments.run.empty()
-                                                    ? report
-                                                    : reports::Report{.runs = {report.runs[report.lead]}}));
-  if (!arguments.html.empty()) {
+  if (chrome.wanted()) export_chrome(results, report.lead, chrome);
+  if (csv.wanted()) {
+    csv.write(reports::to_csv_text(
+        arguments.run.empty() ? report : reports::Report{.runs = {report.runs[report.lead]}}));
+  }
+  if (html.wanted()) {
     if (!report.runs.empty()) sharpen_sketch(results, report.lead, report.runs[report.lead]);
-    deliver(arguments.html, reports::to_html_text(report));
+    html.write(reports::to_html_text(report));
   }
   return exit_done;
 }

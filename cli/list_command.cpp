@@ -83,13 +83,13 @@ void list_options(Listing& listing) {
 }  // namespace
 
 int list_command(const Invocation& invocation) {
-  check_json_target(invocation);
+  const OutputFile json("--json", invocation.json, OutputKind::listing);
   Listing listing;
   list_scenarios(listing);
   list_models(listing);
   list_hardware(listing);
   list_options(listing);
-  emit(invocation, listing.text, to_text(listing.json));
+  emit(json, listing.text, to_text(listing.json));
   return exit_done;
 }
 

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -7,8 +8,10 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/numbers.h"
 #include "cli/output.h"
 #include "cli/version.h"
+#include "loader/recorded_command.h"
 #include "reports/estimate/timing.h"
 #include "support/error.h"
 #include "support/shell.h"
@@ -30,11 +33,30 @@ class VerbatimFooter : public CLI::Formatter {
   std::string text_;
 };
 
+/// The parser's own conversions would read 010 as 8, and take 0x10 and nan.
+template <class Whole>
+CLI::Option* add_whole(CLI::App& command, const std::string& flag, Whole& into, int64_t most,
+                       const std::string& help) {
+  const auto read = [&into, flag, most](const std::string& text) {
+    into = static_cast<Whole>(parse_count(flag, text, most));
+  };
+  return command.add_option_function<std::string>(flag, read, help)->type_name("N");
+}
+
+template <class Real>
+CLI::Option* add_real(CLI::App& command, const std::string& flag, Real& into, const std::string& help,
+                      double least = -HUGE_VAL, double most = HUGE_VAL) {
+  const auto read = [&into, flag, least, most](const std::string& text) {
+    into = parse_real(flag, text, least, most);
+  };
+  return command.add_option_function<std::string>(flag, read, help)->type_name("N");
+}
+
 class Program {
  public:
   Program() {
     app_.set_version_flag("--version", version_text);
-    app_.footer("Exit status: 0 done, 1 a run failed or compare found B slower, 2 bad usage or input.");
+    app_.footer("Exit status: 0 done, 1 a run failed or compare did not pass B, 2 bad usage or input.");
     app_.require_subcommand(0, 1);
     add_reporting("list", "List the scenarios, models, hardware profiles and options",
                   [this] { return list_command(invocation_); });
@@ -53,6 +75,7 @@ class Program {
     invocation_.command_line = "scalescope";
     for (const char* word : words.subspan(1)) invocation_.command_line += " " + shell_word(word);
     words = take_recorded_command(words);
+    if (!record_.command.empty()) invocation_.command_line = shareable_record_command(record_.command);
     refuse_unknown_words(words.subspan(1));
     try {
       app_.parse(static_cast<int>(words.size()), words.data());
@@ -98,7 +121,7 @@ class Program {
     add_repeatable("--fix", run_.fixes, "NAME|all", "Rerun with this fix and measure its gain");
     add_repeatable("--hardware", run_.hardware, "NAME|FILE|FIGURE=N",
                    "For sim: the machine, and changes to it, such as a log of nccl-tests");
-    command.add_option("--anchor", run_.anchor, "For sim: scale kernels so that one device gives this rate")
+    add_real(command, "--anchor", run_.anchor, "For sim: scale kernels so that one device gives this rate")
         ->type_name("SAMPLES_PER_S");
     command.add_flag("--brief", run_.brief, "Print only the verdict, and no progress");
     command.add_option("--repeat", run_.repeat, "Run the sweep N times, interleaved")->type_name("N");
@@ -132,8 +155,8 @@ class Program {
         "Example: scalescope record -- torchrun --nproc-per-node 8 train.py\nExit status: the program's.");
     command.add_option("--out", record_.out, "The result folder (default: a new one under results/)")
         ->type_name("DIR");
-    command.add_option("--delay", record_.delay_s, "Start recording after S seconds")->type_name("S");
-    command.add_option("--duration", record_.duration_s, "Record for S seconds; the program goes on")
+    add_real(command, "--delay", record_.delay_s, "Start recording after S seconds")->type_name("S");
+    add_real(command, "--duration", record_.duration_s, "Record for S seconds; the program goes on")
         ->type_name("S");
     command.add_flag("--no-python", record_.no_python, "Do not mark the steps of PyTorch and Keras");
     command.add_flag("--no-cuda-events", record_.no_cuda_events, "Do not trace the waits between streams");
@@ -153,9 +176,6 @@ class Program {
   void add_explain() {
     CLI::App& command = add_reporting("explain", "Explain a recorded job",
                                       [this] { return explain_command(invocation_, explain_); });
-    const auto add_count = [&](const std::string& name, auto& into, int most, const std::string& help) {
-      return command.add_option(name, into, help)->check(CLI::Range(1, most).description(""))->type_name("N");
-    };
     command
         .add_option(
             "path", explain_.paths,
@@ -167,35 +187,32 @@ class Program {
         command.add_option("--baseline", explain_.baseline, "The same job on fewer devices")
             ->type_name("PATH")
             ->allow_extra_args(false);
-    add_count("--devices", explain_.devices, 100'000, "The devices that the job was given");
-    add_count("--batch", explain_.batch, 2'000'000'000, "The global batch");
-    add_count("--baseline-batch", explain_.baseline_batch, 2'000'000'000, "The baseline's global batch")
+    add_whole(command, "--devices", explain_.devices, 100'000, "The devices that the job was given");
+    add_whole(command, "--batch", explain_.batch, 2'000'000'000, "The global batch");
+    add_whole(command, "--baseline-batch", explain_.baseline_batch, 2'000'000'000,
+              "The baseline's global batch")
         ->needs(baseline);
     add_schedule(command, baseline);
     add_what_if(command);
   }
 
   void add_schedule(CLI::App& command, CLI::Option* baseline) {
-    const auto add_whole = [&](const std::string& name, int64_t& into, const std::string& help) {
-      return command.add_option(name, into, help)
-          ->check(CLI::Range(int64_t{1}, int64_t{1'000'000'000'000'000}).description(""))
-          ->type_name("N");
+    const auto add_count = [&](const std::string& flag, int64_t& into, const std::string& help) {
+      return add_whole(command, flag, into, 1'000'000'000'000'000, help);
     };
-    const auto add_real = [&](const std::string& name, double& into, const std::string& help) {
-      return command.add_option(name, into, help)
-          ->check(CLI::Range(0.001, 1e9).description(""))
-          ->type_name("N");
+    const auto add_amount = [&](const std::string& flag, double& into, const std::string& help) {
+      return add_real(command, flag, into, help, 0.001, 1e9);
     };
-    add_whole("--dataset-size", explain_.dataset_size, "The samples in the training set");
-    add_real("--epochs", explain_.epochs, "The length of the whole training");
-    add_whole("--iterations", explain_.iterations, "The same in steps");
-    add_whole("--steps-per-epoch", explain_.steps_per_epoch,
+    add_count("--dataset-size", explain_.dataset_size, "The samples in the training set");
+    add_amount("--epochs", explain_.epochs, "The length of the whole training");
+    add_count("--iterations", explain_.iterations, "The same in steps");
+    add_count("--steps-per-epoch", explain_.steps_per_epoch,
               "The steps of an epoch; by default, one pass over the set");
-    add_real("--baseline-epochs", explain_.baseline_epochs, "The baseline's, if they differ")
+    add_amount("--baseline-epochs", explain_.baseline_epochs, "The baseline's, if they differ")
         ->needs(baseline);
-    add_whole("--baseline-iterations", explain_.baseline_iterations, "Likewise")->needs(baseline);
-    add_whole("--baseline-steps-per-epoch", explain_.baseline_steps_per_epoch, "Likewise")->needs(baseline);
-    add_real("--table-mb", explain_.table_mb, "Embedding tables on the host, with their optimizer state")
+    add_count("--baseline-iterations", explain_.baseline_iterations, "Likewise")->needs(baseline);
+    add_count("--baseline-steps-per-epoch", explain_.baseline_steps_per_epoch, "Likewise")->needs(baseline);
+    add_amount("--table-mb", explain_.table_mb, "Embedding tables on the host, with their optimizer state")
         ->type_name("MB");
   }
 
@@ -209,8 +226,7 @@ class Program {
     command.add_option("--hardware", explain_.hardware, "The machine that devices=... projects onto")
         ->type_name("NAME|FILE|FIGURE=VALUE")
         ->allow_extra_args(false);
-    command
-        .add_option("--gradient-mb", explain_.gradient_mb, "The gradients that it would exchange each step")
+    add_real(command, "--gradient-mb", explain_.gradient_mb, "The gradients that it would exchange each step")
         ->type_name("MB");
   }
 
@@ -238,7 +254,11 @@ class Program {
     command.add_option("--threshold", compare_.threshold, "The smallest change that counts (default: 5)")
         ->type_name("PERCENT");
     command.add_flag("--allow-missing", compare_.allow_missing,
-                     "Pass though a run failed or is missing in B");
+                     "Pass though B is cut off, or a run failed or is missing in it");
+    command.add_flag("--strict", compare_.strict, "Fail any pair that is undecided");
+    command
+        .add_option("--min-efficiency", compare_.min_efficiency, "Fail if a run of B scales worse than this")
+        ->type_name("PERCENT");
   }
 
   void add_export() {

@@ -3,47 +3,26 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
 #include "support/error.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace scalescope::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool put(FILE* stream, std::string_view text) {
   return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
 }
 
+[[noreturn]] void fail_to_print(int code) {
+  throw RunError("cannot write to standard output: " + std::generic_category().message(code));
+}
+
 }  // namespace
-
-void check_output_file(std::string_view flag, const fs::path& target, std::span<const fs::path> inputs) {
-  const auto refuse = [&](std::string_view why) {
-    throw InputError(fmt::format("{}: {} {}", flag, quote(target.native()), why));
-  };
-  std::error_code ignored;
-  if (fs::is_directory(target, ignored)) refuse("is a folder; name a file");
-  const fs::path folder = fs::absolute(target, ignored).parent_path();
-  if (!fs::is_directory(folder, ignored)) refuse("is in a folder that does not exist");
-  for (const fs::path& input : inputs) {
-    if (fs::equivalent(input, target, ignored)) refuse("is one of the inputs; name another file");
-    if (fs::exists(target, ignored) && fs::equivalent(input, folder, ignored)) {
-      refuse("already exists in the folder being read; name another file");
-    }
-  }
-}
-
-void check_json_target(const Invocation& invocation, std::span<const fs::path> inputs) {
-  if (!invocation.json.empty() && invocation.json != "-")
-    check_output_file("--json", invocation.json, inputs);
-}
 
 reports::TerminalColours colours_for(const Invocation& invocation) {
   if (isatty(invocation.json == "-" ? STDERR_FILENO : STDOUT_FILENO) == 0)
@@ -55,13 +34,19 @@ reports::TerminalColours colours_for(const Invocation& invocation) {
   return reports::terminal_colours(variable("TERM"), variable("COLORTERM"), variable("NO_COLOR"));
 }
 
-void emit(const Invocation& invocation, std::string_view text, std::string_view json) {
-  const bool json_on_stdout = invocation.json == "-";
-  if (json_on_stdout) put(stderr, text);
-  const bool printed = put(stdout, json_on_stdout ? json : text);
+void emit(const OutputFile& json_file, std::string_view text, std::string_view json) {
+  if (json_file.is_standard_output()) {
+    put(stderr, text);
+    return print(json);
+  }
+  const bool printed = put(stdout, text);
   const int code = errno;
-  if (!json_on_stdout && !invocation.json.empty()) write_file(invocation.json, json);
-  if (!printed) throw RunError("cannot write to standard output: " + std::generic_category().message(code));
+  json_file.write(json);
+  if (!printed) fail_to_print(code);
+}
+
+void print(std::string_view text) {
+  if (!put(stdout, text)) fail_to_print(errno);
 }
 
 void tell(std::string_view message) {

@@ -29,7 +29,7 @@ namespace {
 
 std::chrono::nanoseconds checked_seconds(std::string_view flag, double seconds, double least) {
   constexpr double most = 1e8;
-  if (std::isnan(seconds) || seconds < least || seconds > most)
+  if (seconds < least || seconds > most)
     throw InputError(
         fmt::format("{}: expected seconds from {} to {:.0f}, not {}", flag, least, most, seconds));
   return std::chrono::nanoseconds(std::llround(seconds * 1e9));
@@ -66,7 +66,7 @@ record::Ending watch(record::Child& child, const record::Options& options,
 }
 
 /// On standard error, because standard output is the program's.
-void explain_recording(const Invocation& invocation, const scenarios::ResultFolder& folder) {
+void explain_recording(const Invocation& invocation, const scenarios::ResultFolder& folder, bool cut_short) {
   reports::Recording recording = read_recording({&folder.path(), 1}, {});
   recording.label.trace_file = ".";  // The report lies among the traces, and moves with them.
   reports::Report report = reports::explain(std::move(recording));
@@ -76,7 +76,8 @@ void explain_recording(const Invocation& invocation, const scenarios::ResultFold
   const std::string text = fmt::format("\n{}Again: scalescope explain {}\n", reports::to_summary_text(report),
                                        shell_word(folder.path().native()));
   std::fputs(text.c_str(), stderr);
-  write_file(folder.report_path(), reports::to_json_text(report));
+  report.interrupted = cut_short;  // The terminal has shown that already; a gate must learn it too.
+  write_new_file(folder.report_path(), reports::to_json_text(report));
 }
 
 bool holds_a_process(const std::filesystem::path& folder) {
@@ -87,11 +88,11 @@ bool holds_a_process(const std::filesystem::path& folder) {
 
 /// False if something was recorded, but could not be explained.
 bool conclude_recording(const Invocation& invocation, const record::Options& options,
-                        const scenarios::ResultFolder& folder) {
+                        const scenarios::ResultFolder& folder, const record::Ending& ending) {
   std::signal(SIGPIPE, SIG_IGN);  // Nobody may be reading any more, but report.json is still wanted.
   try {
     if (holds_a_process(folder.path())) {
-      explain_recording(invocation, folder);
+      explain_recording(invocation, folder, ending.status != exit_done);
     } else {
       tell(fmt::format("nothing was recorded. A process is recorded once it starts CUDA{} an NVTX range{}{}",
                        options.python ? ", ends" : " or ends",
@@ -121,7 +122,7 @@ int record_command(const Invocation& invocation, const RecordArguments& argument
     ending = watch(child, options, folder.path());
   }
   if (ending.signal != 0) tell(fmt::format("the program was killed: {}", strsignal(ending.signal)));
-  const bool concluded = conclude_recording(invocation, options, folder);
+  const bool concluded = conclude_recording(invocation, options, folder, ending);
   if (ending.signal != 0) record::die_of(ending.signal);
   return ending.status == exit_done && !concluded ? exit_failed : ending.status;
 }

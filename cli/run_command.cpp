@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
@@ -16,14 +17,28 @@
 namespace scalescope::cli {
 namespace {
 
+/// What the command line says of collective_timeout, which is needed before the ranks can meet.
+double stated_timeout(const RunArguments& arguments) {
+  const std::string option = "collective_timeout";
+  const double usual = scenarios::Settings().real(option);
+  try {
+    const scenarios::Axes axes = request_of(arguments).options;
+    const auto axis = std::ranges::find(axes, option, &scenarios::Axis::option);
+    return axis == axes.end() ? usual : std::get<double>(axis->values.front());
+  } catch (const InputError&) {
+    return usual;  // Rank 0 reports the error, once they have met.
+  }
+}
+
 /// One rank of a job under mpirun or srun. Rank 0 speaks for all.
 class LaunchedRank {
  public:
   LaunchedRank(const Invocation& invocation, const RunArguments& arguments, const engine::Launcher& launcher)
       : invocation_(invocation),
         arguments_(arguments),
-        cluster_(launcher, catch_stop_signals(),
-                 [this](const std::string& reason) { say_last_words(reason); }) {}
+        cluster_(
+            launcher, catch_stop_signals(), [this](const std::string& reason) { say_last_words(reason); },
+            stated_timeout(arguments)) {}
 
   int run() {
     setenv("NO_COLOR", "1", 0);  // A launcher gives its ranks a terminal, wherever its own output goes.

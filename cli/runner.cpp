@@ -27,21 +27,6 @@ std::vector<std::string> list_items(const std::vector<std::string>& lists) {
   return lists.empty() ? lists : split(join(lists, ","), ',');
 }
 
-scenarios::Request request_of(const RunArguments& arguments) {
-  scenarios::Request request{.fixes = list_items(arguments.fixes)};
-  if (!arguments.devices.empty())
-    request.devices = scenarios::parse_device_counts(list_items(arguments.devices));
-  for (const std::string_view assignment : arguments.assignments) {
-    const size_t equals = assignment.find('=');
-    if (equals == std::string_view::npos) {
-      throw InputError(fmt::format("--set takes KEY=VALUE or KEY=V1,V2, not {}", quote(assignment)));
-    }
-    scenarios::add_axis(request.options, scenarios::parse_axis(assignment.substr(0, equals),
-                                                               split(assignment.substr(equals + 1), ',')));
-  }
-  return request;
-}
-
 bool probe_wanted(const RunArguments& arguments, Source source) {
   if (arguments.probe != "on" && arguments.probe != "off")
     throw InputError(unknown_choice("--probe setting", arguments.probe, {"on", "off"}));
@@ -81,6 +66,21 @@ std::string closing_lines(const scenarios::Scenario& scenario, const RunArgument
 
 }  // namespace
 
+scenarios::Request request_of(const RunArguments& arguments) {
+  scenarios::Request request{.fixes = list_items(arguments.fixes)};
+  if (!arguments.devices.empty())
+    request.devices = scenarios::parse_device_counts(list_items(arguments.devices));
+  for (const std::string_view assignment : arguments.assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) {
+      throw InputError(fmt::format("--set takes KEY=VALUE or KEY=V1,V2, not {}", quote(assignment)));
+    }
+    scenarios::add_axis(request.options, scenarios::parse_axis(assignment.substr(0, equals),
+                                                               split(assignment.substr(equals + 1), ',')));
+  }
+  return request;
+}
+
 Runner::Runner(const Invocation& invocation, const RunArguments& arguments, scenarios::JointRuns* joint)
     : invocation_(invocation),
       arguments_(arguments),
@@ -91,13 +91,23 @@ Runner::Runner(const Invocation& invocation, const RunArguments& arguments, scen
   if (arguments.backend != "sim") choose_real_backend();
   probe_ = probe_wanted(arguments, chosen_.backend ? chosen_.backend->source() : Source::sim);
   if (joint != nullptr && joint->cluster().rank() != 0) return;
-  // The result folder does not exist yet, and --json may well point into it.
-  if (std::filesystem::path(invocation.json).parent_path() / "" != arguments.out / "" ||
-      arguments.out.empty()) {
-    std::vector<std::filesystem::path> inputs(arguments.hardware.begin(), arguments.hardware.end());
-    inputs.emplace_back(arguments.scenario);
-    check_json_target(invocation, inputs);
-  }
+  // The result folder may not exist yet, and --json may well point into it.
+  std::error_code ignored;
+  const bool in_new_folder =
+      !arguments.out.empty() && !exists(arguments.out, ignored) &&
+      behind_links(invocation.json).parent_path() / "" == behind_links(arguments.out) / "";
+  if (!in_new_folder) json_file();
+}
+
+OutputFile Runner::json_file() const {
+  std::vector<std::filesystem::path> inputs(arguments_.hardware.begin(), arguments_.hardware.end());
+  inputs.emplace_back(arguments_.scenario);
+  return {"--json", invocation_.json, OutputKind::report, std::move(inputs)};
+}
+
+/// The folder gets its report anyway, so --json has nothing to add there.
+OutputFile Runner::json_file_beside(const scenarios::ResultFolder& folder) const {
+  return behind_links(invocation_.json) == behind_links(folder.report_path()) ? OutputFile() : json_file();
 }
 
 void Runner::choose_real_backend() {
@@ -150,11 +160,11 @@ int Runner::run_one(const scenarios::Scenario& scenario) {
 
 int Runner::run_prepared(scenarios::Sweep& sweep, const scenarios::Scenario& scenario,
                          const scenarios::ResultFolder& folder) {
+  const OutputFile json = json_file_beside(folder);
   const reports::Report report = run_sweep(sweep, folder);
   const std::string summary = arguments_.brief ? reports::to_brief_text(report)
                                                : reports::to_summary_text(report, colours_for(invocation_));
-  emit(invocation_, summary + closing_lines(scenario, arguments_, folder.path()),
-       reports::to_json_text(report));
+  emit(json, summary + closing_lines(scenario, arguments_, folder.path()), reports::to_json_text(report));
   return exit_status_after(report);
 }
 
@@ -166,14 +176,18 @@ int Runner::run_all() {
     scenarios::choose_hardware(arguments_.hardware, scenarios::Scenario().hardware);
   request_.first_fix = true;
   const scenarios::ResultFolder folder(out_, "all");
+  const OutputFile json = json_file_beside(folder);
   scenarios::Overview overview(heading());
   const std::vector<std::string> names = scenarios::shipped_names("scenario");
   for (size_t index = 0; index < names.size() && !overview.report().interrupted; ++index) {
     if (!arguments_.brief) tell(fmt::format("scenario {} of {}: {}", index + 1, names.size(), names[index]));
+    reports::Report so_far = overview.report();
+    so_far.interrupted = true;  // In case no later write comes.
+    write_file(folder.report_path(), reports::to_json_text(so_far));
     add_scenario(scenarios::load_scenario(names[index]), folder.path() / names[index], overview);
-    write_file(folder.report_path(), reports::to_json_text(overview.report()));
   }
-  emit(invocation_,
+  write_file(folder.report_path(), reports::to_json_text(overview.report()));
+  emit(json,
        results_line(folder.path()) + "Each scenario's folder has its summary.txt.\n\n" + overview.text(),
        reports::to_json_text(overview.report()));
   return exit_status_after(overview.report());
@@ -183,8 +197,10 @@ void Runner::add_scenario(const scenarios::Scenario& scenario, const std::filesy
                           scenarios::Overview& overview) {
   try {
     const std::unique_ptr<scenarios::Sweep> sweep = prepare(scenario);
+    if (exists(out / "summary.txt"))
+      throw InputError(fmt::format("--out: {} already has a summary.txt", quote(out.native())));
     reports::Report report = run_sweep(*sweep, {out, scenario.name});
-    write_file(out / "summary.txt", reports::to_summary_text(report));
+    write_new_file(out / "summary.txt", reports::to_summary_text(report));
     overview.add(scenario, std::move(report));
   } catch (const InputError& error) {
     overview.add_failure(scenario, error.what());

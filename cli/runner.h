@@ -5,11 +5,15 @@
 #include <string>
 
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "scenarios/backends.h"
 #include "scenarios/overview.h"
 #include "scenarios/sweep.h"
 
 namespace scalescope::cli {
+
+/// What the arguments change about a scenario. Throws InputError.
+scenarios::Request request_of(const RunArguments& arguments);
 
 /// Runs sweeps on the back end that the arguments of `run` choose.
 class Runner {
@@ -28,6 +32,8 @@ class Runner {
 
  private:
   void choose_real_backend();
+  OutputFile json_file() const;
+  OutputFile json_file_beside(const scenarios::ResultFolder& folder) const;
   reports::Report heading() const;
   reports::Report run_sweep(scenarios::Sweep& sweep, const scenarios::ResultFolder& folder);
   void add_scenario(const scenarios::Scenario& scenario, const std::filesystem::path& out,

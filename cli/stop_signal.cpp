@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "support/unfinished.h"
+
 namespace scalescope::cli {
 namespace {
 
@@ -9,7 +11,7 @@ std::atomic<bool> stop_asked{false};
 std::atomic<int> caught_signal{0};
 
 void note_signal(int number) {
-  caught_signal = number;
+  if (caught_signal.exchange(number) == number && number != SIGHUP) clean_up_and_die(number);
   stop_asked = true;
 }
 
@@ -17,9 +19,12 @@ void note_signal(int number) {
 
 const std::atomic<bool>& catch_stop_signals() {
   struct sigaction action{};
+  sigaction(SIGHUP, nullptr, &action);
+  const bool under_nohup = action.sa_handler == SIG_IGN;
   action.sa_handler = note_signal;
-  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  if (!under_nohup) sigaction(SIGHUP, &action, nullptr);
   return stop_asked;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/output_file.h"
 #include "support/error.h"
 #include "support/modules.h"
 #include "support/suggest.h"
@@ -50,14 +51,13 @@ viewer::Size parse_size(const std::string& text) {
 viewer::Options view_options(const ViewArguments& arguments) {
   viewer::Options options{
       .paths = arguments.paths,
-      .screenshot = arguments.screenshot,
+      .screenshot = !arguments.screenshot.empty(),
       .view = parse_choice<viewer::View>("view", arguments.view, {"overview", "timeline", "compare"}),
       .run = arguments.run,
       .theme = parse_choice<reports::Theme>("theme", arguments.theme, {"light", "dark"}),
       .replaying = {arguments.critical_path, arguments.predicted}};
   if (!arguments.size.empty()) options.size = parse_size(arguments.size);
-  if (!options.screenshot.empty() && options.paths.empty())
-    throw InputError("--screenshot needs a path to draw");
+  if (options.screenshot && options.paths.empty()) throw InputError("--screenshot needs a path to draw");
   return options;
 }
 
@@ -87,10 +87,13 @@ viewer::EntryPoint* load_viewer() {
 
 int view_command(const ViewArguments& arguments) {
   const viewer::Options options = view_options(arguments);
-  if (options.screenshot.empty() && !has_display()) {
+  if (!options.screenshot && !has_display()) {
     throw InputError(fmt::format("there is no display for a window; {}", without_a_window));
   }
-  load_viewer()(options);
+  const OutputFile picture("--screenshot", arguments.screenshot, OutputKind::screenshot, arguments.paths);
+  std::string png;
+  load_viewer()(options, png);
+  picture.write(png);
   return exit_done;
 }
 

@@ -7,6 +7,7 @@ set(share_folder share/scalescope)
 
 install(TARGETS scalescope RUNTIME DESTINATION bin)
 install(TARGETS scalescope_injected LIBRARY DESTINATION ${private_folder})
+install(TARGETS scalescope_witness RUNTIME DESTINATION ${private_folder})
 install(DIRECTORY ${SCALESCOPE_PLUGIN_DIR}/python DESTINATION ${private_folder} PATTERN __pycache__ EXCLUDE)
 # CMake rewrites a search path in place, so it must leave room for the one that carry_libraries.cmake sets.
 set_target_properties(scalescope PROPERTIES INSTALL_RPATH "$ORIGIN/../${private_folder}/libraries")

@@ -3,13 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
+#include <ranges>
 #include <string>
 #include <system_error>
 #include <utility>
 
+#include "loader/recorded_command.h"
 #include "probes/import/import.h"
 #include "probes/import/recording.h"
+#include "probes/import/staging/fingerprint.h"
+#include "reports/ledger/ledger.h"
 #include "reports/reader/read_report.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -44,14 +49,45 @@ fs::path absolute_path(const fs::path& path) {
   return fs::absolute(path).lexically_normal();
 }
 
-/// Another recording under the same name would be drawn beside findings that are not its own.
-bool is_trace_of(const Trace& trace, const reports::Run& run) {
-  uint64_t stated = 0;
-  for (const reports::LedgerRow& row : run.ledger) stated += static_cast<uint64_t>(row.recorded.kernel);
-  uint64_t kernels = 0;
-  for (SliceId slice = 0; slice < trace.slice_count(); ++slice)
-    kernels += trace.kind(slice) == SliceKind::kernel ? 1 : 0;
-  return stated == 0 || stated == kernels;
+/// For a report with no fingerprint: whether the trace has the work that it counted, where it says. Aligning
+/// clocks that drift may have changed times by up to a thousandth.
+bool resembles_trace_of(const Trace& trace, const reports::Run& run) {
+  const auto states_work = [](const reports::LedgerRow& row) { return row.recorded.busy_ns > 0; };
+  if (std::ranges::none_of(run.ledger, states_work)) return true;
+  const double tolerance = trace.ranks().size() > 1 ? 1e-3 : 0;
+  const auto count_in = [](const reports::Recorded& work) {
+    return work.kernel + work.collective + work.copy + work.memset;
+  };
+  const reports::Ledger ledger(trace, run.devices);
+  for (const reports::LedgerRow& row : run.ledger | std::views::filter(states_work)) {
+    const auto same_work = [&](const reports::DeviceLedger& device) {
+      const reports::LedgerRow& found = device.totals;
+      return found.rank == row.rank && found.device == row.device &&
+             count_in(found.recorded) == count_in(row.recorded) &&
+             std::abs(static_cast<double>(found.recorded.busy_ns) /
+                          static_cast<double>(row.recorded.busy_ns) -
+                      1) <= tolerance;
+    };
+    if (std::ranges::none_of(ledger.devices(), same_work)) return false;
+  }
+  return run.sketch.rows.empty() ||
+         std::ranges::any_of(ledger.devices(), [&](const reports::DeviceLedger& device) {
+           return !device.step_bounds_ns.empty() && device.step_bounds_ns.front() <= run.sketch.end_ns &&
+                  run.sketch.start_ns <= device.step_bounds_ns.back();
+         });
+}
+
+reports::RunLabel label_for(std::span<const fs::path> paths) {
+  // Several files go by their folder's name.
+  fs::path named = absolute_path(paths.front());
+  if (paths.size() > 1 || !named.has_filename()) named = named.parent_path();
+  reports::RunLabel label{.name = named.filename()};
+  if (paths.size() == 1) {
+    label.trace_file = absolute_path(paths.front());
+  } else {
+    std::ranges::transform(paths, std::back_inserter(label.trace_files), absolute_path);
+  }
+  return label;
 }
 
 }  // namespace
@@ -60,14 +96,18 @@ Results::Results(std::span<const fs::path> paths) : named_(paths.begin(), paths.
   if (paths.size() == 1) report_file_ = report_at(paths.front());
   if (!report_file_.empty()) {
     report_ = reports::read_report(report_file_);
+    report_.command = shareable_command(report_.command);
     return;
   }
+  reports::RunLabel label;
   try {
-    recording_ = std::make_shared<const Trace>(import_trace(paths));
+    LabelledTrace read = read_labelled_trace(paths);
+    recording_ = std::make_shared<const Trace>(std::move(read.trace));
+    label = std::move(read.label);
   } catch (const ForeignFile& error) {
     throw InputError(fmt::format("{} (one report or result folder would also do)", error.what()));
   }
-  report_ = reports::explain({label_for(paths), reports::digest_trace(*recording_, {})});
+  report_ = reports::explain({std::move(label), reports::digest_trace(*recording_, {})});
   report_.title = report_.runs.front().label.name;
 }
 
@@ -97,12 +137,15 @@ std::shared_ptr<const Trace> Results::open_trace(size_t run) const {
     throw InputError(fmt::format("the trace of {} is no longer at {}; put it beside the report", name,
                                  quote(path.native())));
   }
-  auto trace = std::make_shared<const Trace>(import_trace(paths));
-  if (!is_trace_of(*trace, wanted)) {
+  // Another recording under the same name would be drawn beside findings that are not its own.
+  LabelledTrace read = read_labelled_trace(paths);
+  const std::string& fingerprint = wanted.label.trace_fingerprint;
+  if (fingerprint.empty() ? !resembles_trace_of(read.trace, wanted)
+                          : fingerprint != read.label.trace_fingerprint) {
     throw InputError(fmt::format("{} is not the trace that {} was explained from; it has changed since",
                                  quote(paths.front().native()), name));
   }
-  return trace;
+  return std::make_shared<const Trace>(std::move(read.trace));
 }
 
 std::vector<fs::path> Results::inputs() const {
@@ -112,22 +155,16 @@ std::vector<fs::path> Results::inputs() const {
   return paths;
 }
 
-reports::RunLabel label_for(std::span<const fs::path> paths) {
-  // Several files go by their folder's name.
-  fs::path named = absolute_path(paths.front());
-  if (paths.size() > 1 || !named.has_filename()) named = named.parent_path();
-  reports::RunLabel label{.name = named.filename()};
-  if (paths.size() == 1) {
-    label.trace_file = absolute_path(paths.front());
-  } else {
-    std::ranges::transform(paths, std::back_inserter(label.trace_files), absolute_path);
-  }
-  return label;
+LabelledTrace read_labelled_trace(std::span<const fs::path> paths) {
+  std::vector<fs::path> files;
+  LabelledTrace read{import_trace(paths, &files), label_for(paths)};
+  read.label.trace_fingerprint = fingerprint_of(files);
+  return read;
 }
 
 reports::Recording read_recording(std::span<const fs::path> paths, const reports::RunFacts& facts) {
-  reports::RunDigest digest = reports::digest_trace(import_trace(paths), facts);
-  return {label_for(paths), std::move(digest)};
+  LabelledTrace read = read_labelled_trace(paths);
+  return {std::move(read.label), reports::digest_trace(read.trace, facts)};
 }
 
 }  // namespace scalescope

@@ -40,10 +40,15 @@ class Results {
   std::shared_ptr<const Trace> recording_;  // and then this is what they held.
 };
 
-/// Names the ranks of one run so that a report can find them again.
-reports::RunLabel label_for(std::span<const std::filesystem::path> paths);
+struct LabelledTrace {
+  Trace trace;
+  reports::RunLabel label;  // By which a report finds the files again, and knows that they are the same.
+};
 
-/// Reads the ranks of one run, and labels them.
+/// Reads the ranks of one run.
+LabelledTrace read_labelled_trace(std::span<const std::filesystem::path> paths);
+
+/// The same, keeping only their digest.
 reports::Recording read_recording(std::span<const std::filesystem::path> paths,
                                   const reports::RunFacts& facts);
 

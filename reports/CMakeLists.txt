@@ -19,7 +19,7 @@ scalescope_library(reports
     writers/timeline.cpp writers/comparison.cpp writers/csv.cpp writers/terminal_colour.cpp
     writers/chrome/chrome.cpp writers/chrome/layout.cpp
     reader/field.cpp reader/read_report.cpp
-    compare/kernels.cpp compare/matching.cpp compare/ratio.cpp compare/runs.cpp
+    compare/gate.cpp compare/kernels.cpp compare/matching.cpp compare/ratio.cpp compare/runs.cpp
     writers/html/markup.cpp writers/html/page.cpp writers/html/scaling_charts.cpp writers/html/style.cpp
     writers/html/time_charts.cpp
     writers/predictions.cpp

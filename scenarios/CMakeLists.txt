@@ -20,6 +20,6 @@ scalescope_library(scenarios
           answer.cpp link_logs.cpp overview.cpp reported.cpp schedule.cpp simulator.cpp training.cpp workload.cpp
           joint_runs.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped_files.cpp
   PUBLIC scalescope_cluster scalescope_sim scalescope_training scalescope_reports
-  PRIVATE scalescope_checker scalescope_cpu scalescope_cuda_loader scalescope_links)
+  PRIVATE scalescope_checker scalescope_cpu scalescope_cuda_loader scalescope_import scalescope_links)
 # By itself, so that a change to a JSON file compiles nothing else.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/shipped_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -58,7 +58,7 @@ TraceBuilder unpack_trace(std::string_view bytes, const std::string& name) {
 void JointRuns::agree(const Intent& own) {
   std::vector<Message> greetings;
   for (int rank = 1; rank < cluster_.ranks(); ++rank)
-    greetings.push_back(Message::from_cbor(cluster_.receive(rank)));
+    greetings.push_back(Message::from_cbor(cluster_.receive_greeting(rank)));
   const auto rank_of = [&](const Message& greeting) { return &greeting - greetings.data() + 1; };
   for (const Message& greeting : greetings) {
     const std::string version = greeting.at("version");
@@ -140,7 +140,7 @@ void JointRuns::keep_own_trace(const RunOrder& order, const std::string& bytes) 
   std::error_code ignored;  // The write then fails, and says why.
   std::filesystem::create_directories(order.trace_folder, ignored);
   try {
-    write_file(order.trace_folder / fmt::format("rank-{}.scope", cluster_.rank()), bytes);
+    write_new_file(order.trace_folder / fmt::format("rank-{}.scope", cluster_.rank()), bytes);
   } catch (const RunError& error) {
     warn_(fmt::format("rank {} keeps no trace of its own, but rank 0 gets it: {}", cluster_.rank(),
                       error.what()));

@@ -19,10 +19,15 @@ namespace {
 namespace fs = std::filesystem;
 
 bool holds_results(const fs::path& folder) {
-  std::error_code unreadable;  // Writing will then fail, and say why.
-  return std::any_of(fs::directory_iterator(folder, unreadable), {}, [](const fs::directory_entry& entry) {
+  const auto is_result = [](const fs::directory_entry& entry) {
     return entry.path().filename() == "report.json" || entry.path().extension() == ".scope";
-  });
+  };
+  std::error_code unreadable;  // Writing will then fail, and say why.
+  // A host that was not the first of an MPI job has only its ranks' traces.
+  return std::any_of(fs::directory_iterator(folder, unreadable), {}, is_result) ||
+         std::any_of(fs::recursive_directory_iterator(
+                         folder / "ranks", fs::directory_options::skip_permission_denied, unreadable),
+                     {}, is_result);
 }
 
 }  // namespace

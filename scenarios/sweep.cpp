@@ -9,10 +9,12 @@
 #include <utility>
 
 #include "engine/planner/planner.h"
+#include "probes/import/staging/fingerprint.h"
 #include "reports/writers/json.h"
 #include "scenarios/answer.h"
 #include "scenarios/backends.h"
 #include "scenarios/fit.h"
+#include "scenarios/saving_pace.h"
 #include "scenarios/schedule.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -169,30 +171,44 @@ std::vector<std::string> Sweep::terms() const {
 
 reports::Report Sweep::run(const ResultFolder& folder, Progress& progress) {
   const std::scoped_lock lock(results_);
-  const auto count = std::ssize(points_);
+  options_.heading.interrupted = true;  // Until the last write, since a kill leaves no chance to say so.
+  write_report(folder);                 // A folder that cannot be written should not cost a run first.
   try {
-    write_report(folder);  // A folder that cannot be written should not cost a run first.
-    for (int64_t number = 0; number < count * options_.repeats; ++number) {
-      // Every other repeat goes backwards, so that a machine that drifts favours no point.
-      const int64_t repeat = number / count;
-      const auto index = static_cast<size_t>(repeat % 2 == 0 ? number % count : count - 1 - number % count);
-      const Point& point = points_[index];
-      if (options_.stop != nullptr && *options_.stop) throw Interrupted();
-      if (!point.result.error.empty()) continue;
-      progress.begin_run(number + 1, count * options_.repeats, point.result.label.name,
-                         all_steps(point.settings) * point.settings.whole("seeds"));
-      run_point(index, repeat, folder, progress);
-      training_.reset();
-      write_report(folder);
-    }
+    run_points(folder, progress);
     if (simulator_ != nullptr)
       options_.heading.answer = find_answer(write_report(folder), points_, *simulator_);
+    options_.heading.interrupted = false;
   } catch (const Interrupted&) {
-    options_.heading.interrupted = true;
+    training_.reset();
+  } catch (const std::exception&) {
+    write_report(folder);
+    throw;
   }
   reports::Report report = write_report(folder);
   keep_representative_traces(folder);
   return report;
+}
+
+void Sweep::run_points(const ResultFolder& folder, Progress& progress) {
+  const auto count = std::ssize(points_);
+  SavingPace pace;
+  for (int64_t number = 0; number < count * options_.repeats; ++number) {
+    // Every other repeat goes backwards, so that a machine that drifts favours no point.
+    const int64_t repeat = number / count;
+    const auto index = static_cast<size_t>(repeat % 2 == 0 ? number % count : count - 1 - number % count);
+    const Point& point = points_[index];
+    if (options_.stop != nullptr && *options_.stop) throw Interrupted();
+    if (!point.result.error.empty()) continue;
+    progress.begin_run(number + 1, count * options_.repeats, point.result.label.name,
+                       all_steps(point.settings) * point.settings.whole("seeds"));
+    const auto begun = std::chrono::steady_clock::now();
+    run_point(index, repeat, folder, progress);
+    training_.reset();
+    const auto ended = std::chrono::steady_clock::now();
+    if (!pace.is_due_after(ended - begun)) continue;
+    write_report(folder);
+    pace.note_save(std::chrono::steady_clock::now() - ended);
+  }
 }
 
 void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress) {
@@ -211,7 +227,9 @@ void Sweep::run_point(size_t index, int64_t repeat, const ResultFolder& folder, 
     result.error = error.what();
     return progress.end_run(result.error, true);
   }
-  write_scope(*trace, folder.path() / outcome.trace_file);
+  const std::filesystem::path file = folder.path() / outcome.trace_file;
+  write_scope(*trace, file);
+  outcome.trace_fingerprint = fingerprint_of({&file, 1});
   progress.end_run(digest.run.step_ns ? format_duration(digest.run.step_ns->mean) + " a step" : "no steps",
                    false);
   result.repeats.push_back(std::move(digest));
@@ -240,7 +258,6 @@ Trace Sweep::train_share(size_t point) {
 bool Sweep::abandon(const ResultFolder& folder, const std::string& reason) {
   results_.lock();
   if (training_) points_[*training_].result.error = reason;
-  options_.heading.interrupted = true;
   return !write_report(folder).runs.empty();
 }
 
@@ -274,6 +291,7 @@ reports::Report Sweep::write_report(const ResultFolder& folder) const {
     if (result.repeats.empty()) continue;
     const Outcome& outcome = outcomes_[index][reports::representative(result.repeats)];
     result.label.trace_file = outcome.trace_file;
+    result.label.trace_fingerprint = outcome.trace_fingerprint;
     result.label.quality = outcome.quality.figures;
     result.learning = outcome.quality.learning;
     if (std::ranges::any_of(outcome.quality.figures,

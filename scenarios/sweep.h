@@ -46,8 +46,9 @@ class Sweep {
 
   const std::vector<Point>& points() const { return points_; }
 
-  /// Runs all points once for each repeat, and goes on past one that fails. The folder's report is whole
-  /// and up to date after every run, and on a stop. Throws RunError if results cannot be written.
+  /// Runs all points once for each repeat, and goes on past one that fails. The folder's report is always
+  /// whole, and says that it is interrupted until its last write. Throws RunError if results cannot be
+  /// written.
   reports::Report run(const ResultFolder& folder, Progress& progress);
 
   /// Under MPI: what all ranks must agree on.
@@ -63,10 +64,12 @@ class Sweep {
   struct Outcome {
     std::string trace_file;
     TrainingQuality quality;
+    std::string trace_fingerprint;
   };
 
   Sweep(const Scenario& scenario, const Request& request, const Capacity& capacity, SweepOptions options);
 
+  void run_points(const ResultFolder& folder, Progress& progress);
   void run_point(size_t index, int64_t repeat, const ResultFolder& folder, Progress& progress);
   Trace trace_point(size_t index, const std::string& stem, const ResultFolder& folder, Progress& progress,
                     Outcome& outcome);

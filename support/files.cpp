@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -34,11 +35,9 @@ std::string file_failure(std::string_view action, const fs::path& path, int code
                      std::generic_category().message(code));
 }
 
-/// Replacing a symbolic link would cut it, so replace what it points to.
-fs::path behind_links(const fs::path& path) {
-  std::error_code error;
-  const fs::path target = fs::is_symlink(path, error) ? fs::weakly_canonical(path, error) : path;
-  return error ? path : target;
+bool is_link(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_symlink(path, ignored);
 }
 
 }  // namespace
@@ -59,10 +58,16 @@ std::string read_file(const fs::path& path, size_t max_bytes) {
   return bytes;
 }
 
-AppendFile::AppendFile(fs::path path)
-    : path_(std::move(path)),
-      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+AppendFile::AppendFile(fs::path path, const fs::path& like) : path_(std::move(path)) {
+  struct stat model{};
+  const bool inherits = stat(like.c_str(), &model) == 0;
+  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, inherits ? 0600 : 0666);
   if (descriptor_ < 0) throw RunError(file_failure("write", path_));
+  if (!inherits) return;
+  // Only root may give a file away. Another group than the old one must not get that group's rights.
+  const bool same_group = fchown(descriptor_, model.st_uid, model.st_gid) == 0 ||
+                          fchown(descriptor_, static_cast<uid_t>(-1), model.st_gid) == 0;
+  fchmod(descriptor_, model.st_mode & (same_group ? 0777 : 0707));
 }
 
 AppendFile::~AppendFile() {
@@ -83,17 +88,13 @@ void AppendFile::close() {
 }
 
 AtomicFile::AtomicFile(const fs::path& path)
-    : path_(behind_links(path)),
+    : path_(is_link(path) ? behind_links(path) : path),
       partial_(fmt::format("{}{}{:08x}", path_.native(), partial_marker, std::random_device()())),
-      file_(partial_) {}
-
-AtomicFile::~AtomicFile() {
-  unlink(partial_.c_str());
-}
+      file_(partial_.path(), path_) {}
 
 void AtomicFile::commit() {
   file_.close();
-  if (std::rename(partial_.c_str(), path_.c_str()) != 0) throw RunError(file_failure("write", path_));
+  if (std::rename(partial_.path().c_str(), path_.c_str()) != 0) throw RunError(file_failure("write", path_));
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
@@ -109,6 +110,23 @@ void write_file(const fs::path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.write(bytes);
   file.commit();
+}
+
+void write_new_file(const fs::path& path, std::string_view bytes) {
+  std::error_code ignored;
+  if (fs::exists(fs::symlink_status(path, ignored))) throw RunError(file_failure("write", path, EEXIST));
+  write_file(path, bytes);
+}
+
+fs::path behind_links(const fs::path& path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  fs::path file = fs::absolute(path, error);
+  // weakly_canonical() alone would stop at a link whose target is still to be made.
+  for (int link = 0; link < most_links && is_link(file); ++link)
+    file = file.parent_path() / fs::read_symlink(file, error);
+  const fs::path resolved = fs::weakly_canonical(file, error);
+  return error ? file : resolved;
 }
 
 fs::path make_numbered_folder(const fs::path& stem) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/unfinished.h"
+
 namespace scalescope {
 
 /// The whole file. Throws InputError if it cannot be read or holds more than `max_bytes`.
@@ -14,7 +16,8 @@ std::string read_file(const std::filesystem::path& path, size_t max_bytes);
 /// Every failure, a full disk included, is a RunError that names the file.
 class AppendFile {
  public:
-  explicit AppendFile(std::filesystem::path path);
+  /// If there is a file `like`, the new one gets its mode, and its owner and group where that is allowed.
+  explicit AppendFile(std::filesystem::path path, const std::filesystem::path& like = {});
   ~AppendFile();
   AppendFile(const AppendFile&) = delete;
   AppendFile& operator=(const AppendFile&) = delete;
@@ -26,28 +29,32 @@ class AppendFile {
 
  private:
   std::filesystem::path path_;
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 /// A file that appears whole or not at all. Without commit(), whatever is at `path` stays as it was.
+/// A file that is replaced keeps its mode, and the links that point to it.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
-  ~AtomicFile();
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
 
   void write(std::string_view bytes) { file_.write(bytes); }
   void commit();
 
  private:
   std::filesystem::path path_;
-  std::filesystem::path partial_;
+  UnfinishedPath partial_;
   AppendFile file_;
 };
 
 /// Replaces `path` atomically. A device or a pipe, such as /dev/stdout, is written in place.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The same for a file that must not exist yet. Throws RunError if it does.
+void write_new_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The absolute path of the file that writing to `path` would make or replace.
+std::filesystem::path behind_links(const std::filesystem::path& path);
 
 /// Makes and returns the first of `stem`-1, `stem`-2, ... that does not exist, safely among processes.
 std::filesystem::path make_numbered_folder(const std::filesystem::path& stem);

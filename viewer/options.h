@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "reports/palette.h"
@@ -30,7 +31,7 @@ struct Replaying {
 
 struct Options {
   std::vector<std::filesystem::path> paths;
-  std::filesystem::path screenshot;  // Empty for a window.
+  bool screenshot = false;  // In place of a window.
   View view = View::overview;
   std::string run;  // A name, or a number from 1; empty for the run that the report leads with.
   std::optional<Size> size;
@@ -38,8 +39,17 @@ struct Options {
   Replaying replaying;
 };
 
-/// The plugin's one entry point. It throws InputError and RunError.
-using EntryPoint = void(const Options& options);
+/// A screenshot has this PNG chunk, with its length and checksum, right after its header.
+inline constexpr std::string_view png_signature{"\0\0\0\x13tEXtSoftware\0scalescope\x8D\x35\x56\x42", 31};
+inline constexpr size_t png_header_bytes = 33;
+
+constexpr bool is_signed(std::string_view png) {
+  return png.size() > png_header_bytes && png.substr(png_header_bytes).starts_with(png_signature);
+}
+
+/// The plugin's one entry point. It gives `png` the screenshot, if that is asked for, and throws InputError
+/// and RunError.
+using EntryPoint = void(const Options& options, std::string& png);
 inline constexpr const char* entry_point_name = "scalescope_view";
 
 }  // namespace scalescope::viewer

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <thread>
 #include <utility>
@@ -16,6 +17,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int clock_questions = 16;
+/// Loading libraries takes a while on a busy host, however short the deadline of collectives is.
+constexpr double least_start_up_s = 10;
 
 /// Polls until there is a result. Sleeping for a small part of the wait so far delays it by no more.
 template <class Poll>
@@ -43,13 +46,31 @@ auto Cluster::or_end_job(const Call& call) {
   }
 }
 
-Cluster::Cluster(const Launcher& launcher, const std::atomic<bool>& stop, Watch::LastWords last_words)
-    : started_(start_mpi(launcher)) {
-  watch_.emplace(mpi_, place(), stop, std::move(last_words));
+Cluster::Cluster(const Launcher& launcher, const std::atomic<bool>& stop, Watch::LastWords last_words,
+                 double deadline_s)
+    : stop_(stop), last_words_(std::move(last_words)), started_([&] {
+        const Deadline deadline = deadline_for_all("start", deadline_s);
+        return start_mpi(launcher);
+      }()) {
+  watch_.emplace(mpi_, place(), stop, last_words_);
+  set_deadline(deadline_s);
+}
+
+/// MPI cannot be asked to abort before its start or during its end, but launchers end a job whose rank fails.
+Deadline Cluster::deadline_for_all(std::string_view step, double seconds) const {
+  seconds = std::max(seconds, least_start_up_s);
+  return {seconds, stop_, [this, step, seconds] {
+            last_words_(stop_ ? fmt::format("it was asked to stop while waiting for all ranks to {}", step)
+                              : fmt::format("a rank did not {} within {:g} s: killed, stopped or cut off",
+                                            step, seconds));
+            std::_Exit(1);
+          }};
 }
 
 Cluster::~Cluster() {
+  const double deadline_s = watch_->deadline_s;
   watch_.reset();
+  const Deadline deadline = deadline_for_all("finish", deadline_s);
   try {
     mpi_.finish();
   } catch (const RunError&) {
@@ -63,6 +84,15 @@ void Cluster::send(int to, std::string message) {
 
 std::string Cluster::receive(int from) {
   return or_end_job([&] { return await_result(5ms, [&] { return mpi_.poll(from, Channel::control); }); });
+}
+
+std::string Cluster::receive_greeting(int from) {
+  const double seconds = 3 * std::max<double>(watch_->deadline_s, least_start_up_s);
+  const std::atomic<bool> never_stopped = false;
+  const Deadline deadline(seconds, never_stopped, [&] {
+    watch_->end_job(fmt::format("rank {} kept the others waiting at start-up for {:g} s", from, seconds));
+  });
+  return receive(from);
 }
 
 void Cluster::begin_run(int members) {

@@ -3,8 +3,10 @@
 #include <atomic>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "engine/backends/peers.h"
+#include "engine/cluster/deadline.h"
 #include "engine/cluster/launcher.h"
 #include "engine/cluster/watch.h"
 
@@ -14,8 +16,10 @@ namespace scalescope::engine {
 /// has no deadline of its own: the Watch ends the job.
 class Cluster final : public Peers {
  public:
-  /// Throws InputError as start_mpi does. `stop` must outlive it.
-  Cluster(const Launcher& launcher, const std::atomic<bool>& stop, Watch::LastWords last_words);
+  /// Throws InputError as start_mpi does. `stop` must outlive it. Ends the process, after the last words, if
+  /// the other ranks do not start within the deadline.
+  Cluster(const Launcher& launcher, const std::atomic<bool>& stop, Watch::LastWords last_words,
+          double deadline_s = 60);
   /// Waits for all ranks to come here.
   ~Cluster() override;
 
@@ -27,6 +31,9 @@ class Cluster final : public Peers {
 
   void send(int to, std::string message);
   std::string receive(int from);
+  /// The same for a first message, which a rank that hangs in its preparations never sends: it ends the job
+  /// then.
+  std::string receive_greeting(int from);
 
   /// The first `members` ranks call these around a run, and end_run() also after a failure.
   void begin_run(int members);
@@ -43,11 +50,14 @@ class Cluster final : public Peers {
   void show_clock();
 
  private:
+  Deadline deadline_for_all(std::string_view step, double seconds) const;
   void pass_gate(bool leaving);
   /// After a failure inside MPI, nothing can be trusted to return.
   template <class Call>
   auto or_end_job(const Call& call);
 
+  const std::atomic<bool>& stop_;
+  Watch::LastWords last_words_;
   StartedMpi started_;
   Mpi& mpi_ = *started_.mpi;
   std::optional<Watch> watch_;

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <system_error>
@@ -16,29 +17,30 @@
 namespace scalescope::record {
 namespace {
 
-constexpr std::array passed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+using Clock = std::chrono::steady_clock;
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
+constexpr std::array passed_signals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
-/// A terminal sends Ctrl-C to its whole foreground group, so the child has it already. Its hang-up goes
-/// only to the leader of the session.
-bool reached_child_too(const siginfo_t& signal) {
-  return signal.si_code == SI_KERNEL && (signal.si_signo != SIGHUP || getsid(0) != getpid());
+/// A scheduler signals the processes of a job one by one, in any order, within this time.
+constexpr std::chrono::milliseconds sending_time(200);
+
+/// A command that was quoted as one word, or that begins with a variable, must not spill into a log.
+std::string why_not_started(std::string_view program, int code) {
+  const size_t end = program.find_first_of(" =");
+  const std::string reason = std::generic_category().message(code);
+  if (end == std::string_view::npos) return fmt::format("cannot run {}: {}", quote(program), reason);
+  return fmt::format("cannot run {}: {}. No shell reads the command; put `env` before variables",
+                     quote(std::string(program.substr(0, end + 1)) + "..."), reason);
 }
 
 }  // namespace
 
-Child::Child(std::vector<std::string> command, std::vector<std::string> environment) {
+Child::Child(std::vector<std::string> command, std::vector<std::string> environment) : witness_(command) {
   std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, the exit status is thrown away.
   sigemptyset(&watched_);
   sigaddset(&watched_, SIGCHLD);
   for (const int signal : passed_signals) sigaddset(&watched_, signal);
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&watched_, signal);
   pthread_sigmask(SIG_BLOCK, &watched_, &former_mask_);
 
   sigset_t ignored_by_main;
@@ -54,8 +56,7 @@ Child::Child(std::vector<std::string> command, std::vector<std::string> environm
   posix_spawnattr_destroy(&attributes);
   if (code == 0) return;
   pthread_sigmask(SIG_SETMASK, &former_mask_, nullptr);
-  throw InputError(
-      fmt::format("cannot run {}: {}", quote(command.front()), std::generic_category().message(code)));
+  throw InputError(why_not_started(command.front(), code));
 }
 
 /// A signal that ended the child and is still pending here must not cost the report.
@@ -67,15 +68,38 @@ Child::~Child() {
 }
 
 std::optional<Ending> Child::wait_for(std::chrono::milliseconds timeout) {
-  const timespec limit{timeout.count() / 1000, timeout.count() % 1000 * 1'000'000};
-  siginfo_t signal{};
-  if (sigtimedwait(&watched_, &signal, &limit) > 0 && signal.si_signo != SIGCHLD &&
-      !reached_child_too(signal))
-    kill(process_, signal.si_signo);
+  // Our part of a signal is looked for soon, so that a later signal of that kind is not taken for it.
+  collect_signals(held_.empty() && awaited_.empty() ? timeout : std::min(timeout, sending_time / 4));
   int status = 0;
-  if (waitpid(process_, &status, WNOHANG) != process_) return std::nullopt;
+  if (waitpid(process_, &status, WNOHANG) != process_) {
+    pass_on_signals();
+    return std::nullopt;
+  }
   if (WIFSIGNALED(status)) return Ending{.status = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
   return Ending{.status = WEXITSTATUS(status)};
+}
+
+void Child::collect_signals(std::chrono::milliseconds timeout) {
+  timespec limit{timeout.count() / 1000, timeout.count() % 1000 * 1'000'000};
+  for (int signal = 0; (signal = sigtimedwait(&watched_, nullptr, &limit)) > 0; limit = {}) {
+    if (signal != SIGCHLD && awaited_.erase(signal) == 0)
+      held_.push_back({signal, Clock::now() + sending_time});
+  }
+}
+
+/// Nothing in a signal says who else got it, but one that reached the witness has reached the program too.
+void Child::pass_on_signals() {
+  const Time asked = Clock::now();
+  const witness::SignalSet shared = witness_.signals_shared_with(process_);
+  collect_signals({});  // Ours may have come while we asked.
+  for (int signal = 1; signal <= SIGRTMAX; ++signal) {
+    if ((shared & witness::bit_of(signal)) == 0) continue;
+    const size_t ours = std::erase_if(held_, [&](const Held& held) { return held.signal == signal; });
+    if (ours == 0) awaited_[signal] = Clock::now() + sending_time;
+  }
+  std::erase_if(awaited_, [&](const auto& each) { return each.second <= asked; });
+  for (; !held_.empty() && held_.front().due <= asked; held_.pop_front())
+    kill(process_, held_.front().signal);
 }
 
 void die_of(int signal) {

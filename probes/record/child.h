@@ -4,9 +4,13 @@
 
 #include <chrono>
 #include <csignal>
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "probes/record/witness/witness.h"
 
 namespace scalescope::record {
 
@@ -16,7 +20,8 @@ struct Ending {
   int signal = 0;  // Not 0 if a signal killed it.
 };
 
-/// A program that shares our terminal and streams, and gets the signals that are sent to us.
+/// A program that shares our terminal, streams and process group. It gets each signal once: those that are
+/// sent to us alone are passed on, a fifth of a second later, and those that it got itself are not.
 ///
 /// Those signals stay blocked while this object lives, so start other threads only after it.
 class Child {
@@ -31,6 +36,21 @@ class Child {
   std::optional<Ending> wait_for(std::chrono::milliseconds timeout);
 
  private:
+  using Time = std::chrono::steady_clock::time_point;
+
+  /// A signal that we got, and that the program may be getting too.
+  struct Held {
+    int signal = 0;
+    Time due;
+  };
+
+  void collect_signals(std::chrono::milliseconds timeout);
+  void pass_on_signals();
+
+  Witness witness_;
+  std::deque<Held> held_;
+  std::map<int, Time>
+      awaited_;  // Signals that the program got first, and until when ours would be the same one.
   sigset_t watched_{};
   sigset_t former_mask_{};
   pid_t process_ = 0;

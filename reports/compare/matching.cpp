@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "reports/compare.h"
+#include "reports/damage.h"
 #include "support/text.h"
 
 namespace scalescope::reports {
@@ -60,8 +61,21 @@ std::vector<std::string> gaps_in(const Report& a, const Report& b, const Compari
     gaps.push_back(
         fmt::format("{} is unmatched: {}.", a.runs[run].label.name, why_unmatched(a.runs[run], b)));
   for (const RunPair& pair : comparison.pairs) {
-    if (!b.runs[pair.b].step_ns)
-      gaps.push_back(fmt::format("{} has no step time in B.", b.runs[pair.b].label.name));
+    const Run& before = a.runs[pair.a];
+    const Run& after = b.runs[pair.b];
+    if (!before.step_ns || !after.step_ns)
+      gaps.push_back(fmt::format("{} has no step time in {}.", after.label.name, after.step_ns ? 'A' : 'B'));
+    if (is_damaged(before) || is_damaged(after))
+      gaps.push_back(
+          fmt::format("{} has a damaged trace in {}.", after.label.name, is_damaged(after) ? 'B' : 'A'));
+    // What is lost from the end of a trace may be the slow part.
+    for (const Defect defect : {Defect::truncated_file, Defect::dropped_records, Defect::gpu_not_traced}) {
+      if (count_of(after, defect) > 0)
+        gaps.push_back(fmt::format("{} is incomplete in B: {}.", after.label.name, info_of(defect).meaning));
+    }
+    if (count_of(after, Defect::missing_rank) > count_of(before, Defect::missing_rank) &&
+        after.devices == before.devices)
+      gaps.push_back(fmt::format("{} lacks ranks in B that A has.", after.label.name));
   }
   return gaps;
 }

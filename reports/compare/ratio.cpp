@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "reports/statistics.h"
@@ -30,6 +31,46 @@ double covariance_at(std::span<const double> samples, size_t lag) {
   return sum / static_cast<double>(samples.size() - 1);
 }
 
+/// The steps without what repeats every `period` steps.
+struct Cycle {
+  size_t period = 1;
+  std::vector<double> rest;
+  double variance = 0;  // Of the rest.
+  double swing = 0;     // How far the mean of the steps depends on where in the cycle they begin.
+
+  Cycle(std::span<const double> steps, size_t length) : period(length), rest(steps.begin(), steps.end()) {
+    std::vector<double> phases(period);
+    for (size_t step = 0; step < steps.size(); ++step) phases[step % period] += steps[step];
+    const size_t whole = steps.size() / period;
+    const size_t left_over = steps.size() % period;
+    for (size_t phase = 0; phase < period; ++phase)
+      phases[phase] /= static_cast<double>(whole + (phase < left_over ? 1 : 0));
+    for (size_t step = 0; step < steps.size(); ++step) {
+      rest[step] -= phases[step % period];
+      variance += rest[step] * rest[step] / static_cast<double>(steps.size() - period);
+    }
+    std::vector<double> sums{0};  // Of the left-over steps, from each phase on, less that from the first.
+    for (size_t phase = 0; phase < period; ++phase)
+      sums.push_back(sums.back() + phases[(phase + left_over) % period] - phases[phase]);
+    const auto [least, most] = std::ranges::minmax(sums);
+    swing = (most - least) / static_cast<double>(steps.size());
+  }
+};
+
+/// A stall that comes round regularly, such as a checkpoint, is part of the job and no noise. A period counts
+/// only if it takes away most of the variance that is left, with enough steps to spare that luck cannot.
+Cycle find_cycle(std::span<const double> steps) {
+  constexpr size_t longest_period = 1000;
+  constexpr size_t spare_steps = 8;
+  Cycle best(steps, 1);
+  for (size_t period = 2;
+       period <= std::min(steps.size() / 2, longest_period) && period + spare_steps <= steps.size();
+       ++period) {
+    if (Cycle cycle(steps, period); cycle.variance < best.variance / 5) best = std::move(cycle);
+  }
+  return best;
+}
+
 /// Noise that is fresh at every step averages out. Noise that neighbouring steps share comes from the state
 /// of the machine, which another run may spend wholly in or out of, so it is not divided by the steps.
 LogTime from_steps(const StepTimes& times) {
@@ -39,8 +80,10 @@ LogTime from_steps(const StepTimes& times) {
     steps.reserve(times.samples.size());
     for (const int64_t ns : times.samples) steps.push_back(static_cast<double>(ns) / times.mean);
     const auto count = static_cast<double>(steps.size());
-    time.run_variance = covariance_at(steps, 0) / count + std::max(covariance_at(steps, 1), 0.0);
-    time.freedom = count - 1;
+    const Cycle cycle = find_cycle(steps);
+    time.run_variance =
+        cycle.variance / count + std::max(covariance_at(cycle.rest, 1), 0.0) + cycle.swing * cycle.swing / 4;
+    time.freedom = count - static_cast<double>(cycle.period);
   } else if (times.ci95.from != Spread::none) {
     constexpr double many = 1000;  // The stated interval already allows for its own degrees of freedom.
     const double margin = (times.ci95.high - times.ci95.low) / 2 / times.mean;

@@ -8,6 +8,7 @@
 
 #include "reports/compare.h"
 #include "reports/compare/ratio.h"
+#include "reports/damage.h"
 #include "reports/headline.h"
 #include "support/text.h"
 
@@ -71,6 +72,10 @@ std::vector<std::string> reasons_for_doubt(const Run& a, const Run& b) {
   };
   if (unmarked(a) || unmarked(b))
     warnings.emplace_back("A trace has no step marks, so its steps may not be training steps.");
+  if (a.defects[static_cast<size_t>(Defect::truncated_file)] > 0)
+    warnings.emplace_back("A's trace is cut off, so its last step may be too short.");
+  if (is_damaged(a)) warnings.push_back("A is too damaged for a verdict. " + damage_sentence(a));
+  if (is_damaged(b)) warnings.push_back("B is too damaged for a verdict. " + damage_sentence(b));
   return warnings;
 }
 
@@ -92,7 +97,7 @@ RunComparison compare_runs(const Run& a, const Run& b, double threshold, size_t 
   const TimeRatio steps = estimate_ratio(*a.step_ns, *b.step_ns, pairs);
   result.ratio = scale * steps.ratio;
   result.ci95 = {scale * steps.ci95.low, scale * steps.ci95.high, steps.ci95.from};
-  result.change = judge_change(*result.ratio, result.ci95, threshold);
+  if (!is_damaged(a) && !is_damaged(b)) result.change = judge_change(*result.ratio, result.ci95, threshold);
 
   result.a_ns = mean_ns_per_step(a);
   result.b_ns = mean_ns_per_step(b);

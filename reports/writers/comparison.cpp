@@ -101,6 +101,8 @@ void write_outcome(Screen& screen, const Compared& compared) {
       pairs == 1 ? "The 95% interval is"
                  : fmt::format("The {} intervals hold together at 95%, and are", pairs),
       repeated ? "repeats." : "steps; separate runs can differ by more, so use --repeat for a gate."));
+  for (const std::string& reason : compared.reasons_to_fail)
+    screen.paragraph("Failing because " + reason + ".", 0, 2);
 }
 
 Json pair_json(const Compared& compared, const RunPair& pair) {
@@ -150,13 +152,14 @@ std::string to_comparison_text(const Compared& compared) {
   return screen.text();
 }
 
-std::string to_comparison_json(const Compared& compared, bool passed) {
+std::string to_comparison_json(const Compared& compared) {
   const Comparison& comparison = compared.comparison;
   Json pairs = Json::array();
   for (const RunPair& pair : comparison.pairs) pairs.push_back(pair_json(compared, pair));
   return to_text({{"schema", "scalescope.comparison/1"},
                   {"verdict", name_of(comparison.change())},
-                  {"passed", passed},
+                  {"passed", compared.reasons_to_fail.empty()},
+                  {"failed_because", compared.reasons_to_fail},
                   {"threshold", comparison.threshold},
                   {"pairs", pairs},
                   {"only_in_a", run_names(compared.a, comparison.only_in_a)},

@@ -15,10 +15,11 @@ struct Compared {
   const Report& b;
   Comparison comparison;
   std::vector<KernelChange> kernels;  // Of the most telling pair, if its traces were found.
+  std::vector<std::string> reasons_to_fail;
 };
 
 /// For a terminal: at most 100 columns, and safe to print as it is.
 std::string to_comparison_text(const Compared& compared);
-std::string to_comparison_json(const Compared& compared, bool passed);
+std::string to_comparison_json(const Compared& compared);
 
 }  // namespace scalescope::reports

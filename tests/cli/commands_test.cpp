@@ -114,6 +114,51 @@ TEST_F(Commands, CtrlCKeepsTheFinishedRuns) {
   EXPECT_EQ(result.json()["runs"].size(), 1);
 }
 
+TEST_F(Commands, AKilledSweepSaysThatItIsInterrupted) {
+  for (const std::string signal : {"KILL", "HUP"}) {
+    shell("mkfifo progress; env --default-signal \"$S\" " + tiny +
+          "--devices 1 --set steps=2,3,20000 --out " + signal +
+          " 2>progress &\n{ grep -q '2/3.*a step'; kill -" + signal +
+          " $!; cat; } <progress; wait; rm progress");
+    const Json report = read_json_file(folder.path() / signal / "report.json");
+    EXPECT_EQ(report["interrupted"], true);
+    EXPECT_GE(report["runs"].size(), 1);
+    EXPECT_THAT(program("compare " + signal + " " + signal).out,
+                HasSubstr("Failing because B is incomplete"));
+  }
+  shell(
+      "mkfifo progress; \"$S\" run all --backend sim --devices 2 --set steps=2 --out all 2>progress &\n"
+      "{ grep -q 'scenario 2 of'; kill -KILL $!; } <progress; wait");
+  EXPECT_EQ(read_json_file(folder.path() / "all/report.json")["interrupted"], true);
+}
+
+TEST_F(Commands, NumbersAreDecimal) {
+  const std::string explain =
+      "explain " +
+      shell_word(test::source_path("tests/stored/format-1/results/3-devices-2-variant-plain.scope").native());
+  const Json run = program(explain + " --devices 010 --batch 0100 --dataset-size 1e3 --epochs 010 --json -")
+                       .json()["runs"][0];
+  EXPECT_EQ(run["devices"], 10);
+  EXPECT_EQ(run["global_batch"], 100);
+  EXPECT_EQ(run["schedule"]["total_updates"], 100);
+  for (const std::string bad : {"--devices 0x10", "--batch 0b11", "--batch true", "--iterations 1.5",
+                                "--epochs 0x10", "--epochs nan", "--table-mb ''"})
+    EXPECT_THAT(program(explain + " " + bad).err, HasSubstr(bad.substr(0, bad.find(' ')))) << bad;
+  EXPECT_EQ(program("record --delay 0x1 -- true").status, 2);
+}
+
+TEST_F(Commands, EndlessInputIsRefused) {
+  for (const std::string line :
+       {"\"$S\" explain /dev/zero", "\"$S\" compare /dev/zero /dev/zero", "yes '' | \"$S\" explain -",
+        "echo '[' | gzip | cat - /dev/zero | \"$S\" explain -",
+        "printf 'SQLite format 3\\0\\020' | cat - /dev/zero | TMPDIR=. \"$S\" explain -"}) {
+    const Result result = shell(line);
+    EXPECT_EQ(result.status, 2) << line;
+    EXPECT_THAT(result.err, HasSubstr("does not seem to end")) << line;
+  }
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
 TEST_F(Commands, ASimulationIsLabelledAndEndsWithAnAnswer) {
   const std::string towers = "run tower-alternation --backend sim --anchor 650 ";
   EXPECT_THAT(program(towers + "--brief").out,

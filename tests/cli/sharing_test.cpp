@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support/shell.h"
 #include "tests/cli/program.h"
 
@@ -54,6 +56,57 @@ TEST_F(Sharing, AMissingRunFailsTheGate) {
   EXPECT_EQ(program("compare a b --allow-missing").status, 0);
   EXPECT_EQ(program("compare b a").status, 0);
   EXPECT_EQ(program("compare a none --allow-missing").status, 2);
+}
+
+TEST_F(Sharing, TheGateFailsWhatIsLargeCutOffOrScalesBadly) {
+  const auto write = [&](const std::string& name, const std::vector<double>& samples,
+                         const Json& more = Json::object()) {
+    const double mean =
+        std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+    Json run{{"name", "job"},
+             {"source", "import"},
+             {"devices", 4},
+             {"global_batch", 64},
+             {"step_ns", {{"mean", mean}, {"samples", samples}}}};
+    run.update(more);
+    folder.write(name, to_text({{"schema", "scalescope.report/1"}, {"runs", {run}}}));
+  };
+  const std::vector<double> steady{1000, 1001, 999};
+  write("a", steady);
+  write("one-step", {4900});
+  write("at-the-limit", {1500});
+  write("below-it", {1490});
+  write("stalled", {1000, 1000, 1000, 3600});
+  write("cut-off", steady, {{"defects", {{"truncated_file", 1}}}});
+  write("lost-ranks", steady, {{"defects", {{"missing_rank", 3}}}});
+  write("damaged", {2000, 2001, 1999}, {{"defects", {{"work_before_launch", 9}}}});
+  write("scaled", steady, {{"scaling", {{"baseline", "one"}, {"speedup", 3}}}});
+  write("single", {750, 750}, {{"devices", 1}, {"global_batch", 16}});
+  for (const auto& [arguments, status, words] :
+       std::initializer_list<std::tuple<std::string, int, std::string>>{
+           {"a one-step", 1, "takes 4.90x A's time, which is too much to pass undecided"},
+           {"a at-the-limit", 1, "too much"},
+           {"a stalled", 1, "takes 1.65x"},
+           {"one-step a", 0, "undecided"},
+           {"a below-it", 0, "undecided"},
+           {"a below-it --strict", 1, "--strict passes only"},
+           {"a a --strict", 0, "same"},
+           {"a cut-off", 1, "is cut off"},
+           {"a cut-off --allow-missing", 0, "is cut off"},
+           {"cut-off a", 0, "A's trace is cut off"},
+           {"damaged a", 1, "Undecided: B takes 0.50x"},
+           {"damaged damaged --allow-missing --min-efficiency 50", 1, "is unknown"},
+           {"a lost-ranks", 1, "lacks ranks"},
+           {"scaled scaled --min-efficiency 75", 0, "same"},
+           {"scaled scaled --min-efficiency 76%", 1, "efficiency of 75.0%"},
+           {"single a --min-efficiency 76", 1, "efficiency of 75.0%"},
+           {"a a --min-efficiency 50", 2, "no scaling account"},
+           {"scaled scaled --min-efficiency 0.8", 2, "write 80"}}) {
+    const Result result = program("compare " + arguments + " --json -");
+    EXPECT_EQ(result.status, status) << arguments;
+    EXPECT_THAT(result.err, HasSubstr(words)) << arguments;
+    EXPECT_TRUE(status == 2 || result.json()["passed"] == (status == 0)) << arguments;
+  }
 }
 
 TEST_F(Sharing, TheChromeExportOfEachAggregationGivesItsLedger) {

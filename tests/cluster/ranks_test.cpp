@@ -115,7 +115,15 @@ TEST_F(Ranks, AStoppedRankEndsTheJobAndIsNamed) {
   expect_only_the_first_run_kept();
 }
 
-TEST_F(Ranks, SoDoesRankZeroItself) {
+TEST_F(Ranks, ARankThatStopsBeforeMpiStartsEndsTheJob) {
+  folder.write("stopping", "kill -STOP $$");
+  const std::string options = "--set collective_timeout=1";
+  const Result result = launch(ranks(1, options) + " :" + ranks(1, options, "sh stopping"));
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("the job ends, since a rank did not start within 10 s"));
+}
+
+TEST_F(Ranks, AStoppedRankZeroEndsTheJobToo) {
   const Result result = signal_in_second_run("STOP", 0);
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("the job ends, since rank 0 did not answer"));

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/backends/cpu/cpu_backend.h"
+#include "scenarios/saving_pace.h"
 #include "support/json_file.h"
 #include "tests/common/files.h"
 
@@ -30,6 +31,7 @@ class Sweeping : public testing::Test, public Progress {
  public:
   void begin_run(int64_t /*number*/, int64_t /*total*/, const std::string& name, int64_t /*steps*/) override {
     order.push_back(name);
+    EXPECT_EQ(read_json_file(folder.path() / "report.json")["interrupted"], true);
   }
   void step() override { stop = ++steps_seen >= stop_at_step; }
 
@@ -61,6 +63,7 @@ TEST_F(Sweeping, InterleavesRepeatsAndKeepsATracePerRun) {
   const Json report = sweep(*engine::make_cpu_backend(), {1, 2}, 3);
   EXPECT_THAT(order,
               ElementsAre("devices=1", "devices=2", "devices=2", "devices=1", "devices=1", "devices=2"));
+  EXPECT_EQ(report["interrupted"], false);
   const Json& runs = report["runs"];
   EXPECT_EQ(runs[1]["steps"], 4);
   EXPECT_EQ(runs[1]["scaling"]["baseline"], "devices=1");
@@ -81,6 +84,24 @@ TEST_F(Sweeping, AStopKeepsTheFinishedRuns) {
   EXPECT_EQ(report["interrupted"], true);
   ASSERT_EQ(report["runs"].size(), 1);
   EXPECT_THAT(files(), testing::UnorderedElementsAre("report.json", report["runs"][0]["trace"]));
+}
+
+TEST(SavingPace, CostsLinearTimeAndSavesEverySlowRun) {
+  using namespace std::chrono_literals;
+  for (const auto run : {1ms, 60'000ms}) {
+    SavingPace pace;
+    std::chrono::milliseconds saving{};
+    int saved = 0;
+    for (int done = 1; done <= 1000; ++done) {
+      if (pace.is_due_after(run)) {
+        saved = done;
+        saving += 1ms * done;
+        pace.note_save(1ms * done);
+      }
+      ASSERT_GE(saved, run == 1ms && done > 32 ? done * 4 / 5 : done);
+    }
+    EXPECT_LE(saving, 6 * 1000 * run);
+  }
 }
 
 TEST(ResultFolders, AreNeverShared) {

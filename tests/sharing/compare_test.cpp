@@ -25,6 +25,8 @@ struct Noise {
   double runs = 0;         // The standard deviation of a whole run's speed.
   int repeats = 1;
   int step_count = 30;
+  double stall = 0;     // What every tenth step takes longer, as a multiple of a step.
+  bool regular = true;  // Or else one step in ten, at random.
 };
 
 reports::Run noisy_run(std::mt19937_64& random, double slowdown, const Noise& noise) {
@@ -34,10 +36,13 @@ reports::Run noisy_run(std::mt19937_64& random, double slowdown, const Noise& no
     const double step_ns = 1e7 * slowdown * std::exp(noise.runs * normal(random));
     double state = normal(random);
     times.samples.clear();
+    const uint64_t phase = noise.stall > 0 ? random() % 10 : 0;
     for (int step = 0; step < noise.step_count; ++step) {
       state =
           noise.persistence * state + std::sqrt(1 - noise.persistence * noise.persistence) * normal(random);
-      times.samples.push_back(std::llround(step_ns * std::exp(noise.steps * state)));
+      const bool stalls = (noise.regular ? step + phase : random()) % 10 == 0;
+      times.samples.push_back(
+          std::llround(step_ns * (std::exp(noise.steps * state) + (stalls ? noise.stall : 0))));
     }
     times.mean = reports::mean(std::vector<double>(times.samples.begin(), times.samples.end()));
     times.repeat_means.push_back(times.mean);
@@ -78,6 +83,26 @@ TEST(CompareStatistics, TenPercentUnderThreePercentNoiseIsAlwaysFound) {
   EXPECT_EQ(times_called(Change::slower, 1.1, {.repeats = 3}), trials);
   EXPECT_EQ(times_called(Change::slower, 1.1, {.runs = 0.03, .repeats = 12}), trials);
   EXPECT_EQ(times_called(Change::faster, 1 / 1.1, {}), trials);
+}
+
+TEST(CompareStatistics, RegularStallsDoNotWidenTheirOwnInterval) {
+  std::mt19937_64 random(3);
+  for (const int steps : {20, 30, 45}) {
+    for (const double stall : {1.0, 3.0, 6.5}) {
+      const reports::Run stalled = noisy_run(random, 1, {.step_count = steps, .stall = stall});
+      EXPECT_EQ(compare_runs(noisy_run(random, 1, {}), stalled).change, Change::slower)
+          << steps << ' ' << stall;
+    }
+  }
+}
+
+TEST(CompareStatistics, StallsThatBothRunsHaveRaiseNoAlarms) {
+  for (const int steps : {12, 21, 25, 29}) {
+    for (const bool regular : {true, false})
+      EXPECT_LE(times_called(Change::slower, 1, {.step_count = steps, .stall = 6.5, .regular = regular}),
+                trials / 20)
+          << steps;
+  }
 }
 
 TEST(CompareStatistics, OnlyQuietRunsAreTheSame) {

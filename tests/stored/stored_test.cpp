@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "loader/results.h"
+#include "reports/writers/html.h"
 #include "reports/writers/json.h"
 #include "scenarios/sweep.h"
 #include "support/files.h"
@@ -50,6 +51,23 @@ TEST(StoredInFormat1, ItsTracesGiveTheLedgersThatItHolds) {
                 run.ledger[row].buckets_ns[reports::Bucket::compute]);
     }
   }
+}
+
+TEST(StoredInFormat1, ARecordingOpensWholeButForItsSecrets) {
+  const Results results(stored("recording"));
+  Json old = stored_json("recording/report.json");
+  ASSERT_THAT(old["command"].get<std::string>(), testing::HasSubstr("HF_TOKEN=example-token"));
+  old["command"] = "scalescope record -- python3 train.py";
+  expect_all_kept(old, parse_json(to_json_text(results.report()), "report"));
+  EXPECT_THAT(to_html_text(results.report()), testing::Not(testing::HasSubstr("example-")));
+
+  const reports::Run again = reports::digest_trace(*results.open_trace(0), {}).run;
+  EXPECT_EQ(again.steps, old["runs"][0]["steps"]);
+  EXPECT_EQ(again.global_batch, old["runs"][0]["global_batch"]);
+}
+
+TEST(StoredInFormat1, AProfileOfDoctorOpensWhole) {
+  expect_all_kept(stored_json("doctor.json"), to_json(scenarios::load_hardware(stored("doctor.json"))));
 }
 
 TEST(StoredInFormat1, AProfileOpensWhole) {

@@ -1,5 +1,7 @@
 #include "support/files.h"
 
+#include <csignal>
+
 #include "tests/common/files.h"
 
 namespace scalescope {
@@ -33,6 +35,31 @@ TEST(Files, NumberedFoldersSkipWhatExists) {
 TEST(Files, ReadingStopsAtTheLimit) {
   EXPECT_THAT(test::input_error_of([] { read_file("/dev/zero", 1000); }),
               testing::HasSubstr("limit of 1.00 kB"));
+}
+
+TEST(Files, ASignalLeavesNothingUnfinished) {
+  const test::TempFolder folder;
+  const auto path = folder.write("report.json", "old");
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto be_interrupted = [&] {
+      std::signal(number, SIG_DFL);
+      const UnfinishedPath scratch(folder.write("scratch/unpacked", "half").parent_path());
+      AtomicFile file(path);
+      file.write("half of the new");
+      std::raise(number);
+    };
+    EXPECT_EXIT(be_interrupted(), testing::KilledBySignal(number), "");
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+  }
+  EXPECT_EQ(read_file(path, 100), "old");
+}
+
+TEST(Files, ALinkToAFileStillToBeMadeStaysALink) {
+  const test::TempFolder folder;
+  std::filesystem::create_symlink("target", folder.path() / "link");
+  write_file(folder.path() / "link", "new");
+  EXPECT_EQ(read_file(folder.path() / "target", 100), "new");
+  EXPECT_THROW(write_new_file(folder.path() / "link", "newer"), RunError);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "tests/cli/program.h"
 #include "tests/viewer/samples.h"
+#include "viewer/options.h"
 
 namespace scalescope::viewer {
 namespace {
@@ -37,12 +38,22 @@ TEST_F(ViewCommand, RefusesWhatItCannotDo) {
            {"results --screenshot shot.png --view timelin", "the nearest is 'timeline'"},
            {"results --screenshot shot.png --run 4", "there is no run"},
            {"results/fixed.scope --screenshot shot.png --view compare", "two runs"},
-           {"results --screenshot results/report.json", "is an input"}}) {
+           {"results --screenshot results/report.json", "--screenshot: 'results/report.json'"}}) {
     const Result result = view(arguments);
     EXPECT_EQ(result.status, 2) << arguments;
     EXPECT_THAT(result.err, testing::HasSubstr(message));
     EXPECT_FALSE(std::filesystem::exists(folder.path() / "shot.png"));
   }
+}
+
+TEST_F(ViewCommand, ReplacesNeitherATraceNorAnotherPicture) {
+  ASSERT_EQ(view("results --screenshot shot.png --size 900x560").status, 0);
+  const std::string other =
+      read_file(folder.path() / "shot.png", 10'000'000).erase(png_header_bytes, png_signature.size());
+  folder.write("other.png", other);
+  EXPECT_EQ(view("results --screenshot other.png").status, 2);
+  EXPECT_TRUE(read_file(folder.path() / "other.png", 10'000'000) == other);
+  EXPECT_THAT(view("--screenshot results/*.scope").err, testing::HasSubstr("so it stays"));
 }
 
 TEST_F(ViewCommand, WithoutThePluginSaysHowToGetIt) {

@@ -7,7 +7,8 @@ namespace scalescope::viewer {
 /// Returns when the window is closed. Throws RunError if it cannot be opened.
 void run_window(const Options& options);
 
-/// Needs no display. Throws InputError if there is nothing to draw, and RunError if it cannot be drawn.
-void take_screenshot(const Options& options);
+/// Returns a PNG, and needs no display. Throws InputError if there is nothing to draw, and RunError if it
+/// cannot be drawn.
+std::string take_screenshot(const Options& options);
 
 }  // namespace scalescope::viewer

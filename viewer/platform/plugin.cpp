@@ -3,8 +3,9 @@
 #include "viewer/options.h"
 #include "viewer/platform/platform.h"
 
-extern "C" [[gnu::visibility("default")]] void scalescope_view(const scalescope::viewer::Options& options) {
-  if (options.screenshot.empty()) return scalescope::viewer::run_window(options);
-  scalescope::viewer::take_screenshot(options);
+extern "C" [[gnu::visibility("default")]] void scalescope_view(const scalescope::viewer::Options& options,
+                                                               std::string& png) {
+  if (!options.screenshot) return scalescope::viewer::run_window(options);
+  png = scalescope::viewer::take_screenshot(options);
 }
 static_assert(std::is_same_v<decltype(scalescope_view), scalescope::viewer::EntryPoint>);

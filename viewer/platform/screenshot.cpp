@@ -14,8 +14,6 @@
 #include <vector>
 
 #include "support/error.h"
-#include "support/files.h"
-#include "support/text.h"
 #include "viewer/app.h"
 #include "viewer/platform/platform.h"
 #include "viewer/platform/renderer.h"
@@ -89,6 +87,7 @@ class Offscreen {
       throw RunError(fmt::format("cannot encode the screenshot: {}", image.message));
     }
     bytes.resize(length);
+    bytes.insert(png_header_bytes, png_signature);
     return bytes;
   }
 
@@ -119,30 +118,19 @@ void load_or_throw(Session& session) {
     throw InputError("a comparison takes two runs; name a second path");
 }
 
-void refuse_to_replace_input(const Session& session, const std::filesystem::path& output) {
-  for (const Document& document : session.documents()) {
-    for (const std::filesystem::path& input : document->inputs()) {
-      std::error_code ignored;
-      if (std::filesystem::equivalent(input, output, ignored))
-        throw InputError(quote(output.native()) + " is an input; name another file");
-    }
-  }
-}
-
 }  // namespace
 
-void take_screenshot(const Options& options) {
+std::string take_screenshot(const Options& options) {
   const Size size = options.size.value_or(default_screenshot_size);
   App app(options);
   load_or_throw(app.session());
-  refuse_to_replace_input(app.session(), options.screenshot);
   const Offscreen offscreen(size);
   const Renderer renderer;
   app.ui().set_scale(scale_for(size));
   ImGui::GetIO().DisplaySize = {static_cast<float>(size.width), static_cast<float>(size.height)};
   for (int frame = 0; frame < screenshot_frames; ++frame) app.build_frame();
   renderer.render();
-  write_file(options.screenshot, offscreen.to_png());
+  return offscreen.to_png();
 }
 
 }  // namespace scalescope::viewer

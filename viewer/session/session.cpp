@@ -140,9 +140,9 @@ void Session::choose_pair() {
   }
   if (const reports::Run* fix = reports::best_fix_of(report, run))
     return compare(current_, sibling(current_, *fix));
-  const reports::Run* earlier = run.measured_gain ? reports::find_run(report, run.measured_gain->against)
-                                : run.scaling     ? reports::find_run(report, run.scaling->baseline)
-                                                  : nullptr;
+  const std::string_view against =
+      run.measured_gain ? std::string_view(run.measured_gain->against) : reports::baseline_name(run);
+  const reports::Run* earlier = against.empty() ? nullptr : reports::find_run(report, against);
   if (earlier && earlier != &run) return compare(sibling(current_, *earlier), current_);
   if (report.runs.size() == 1) return compare(current_, {});
   compare(current_, {current_.document, (current_.index + 1) % report.runs.size()});

@@ -1,1 +1,1 @@
-scalescope_library(import_staging SOURCES staged_file.cpp PUBLIC scalescope_import)
+scalescope_library(import_staging SOURCES fingerprint.cpp staged_file.cpp PUBLIC scalescope_import PRIVATE external::isal)

@@ -14,7 +14,9 @@
 
 namespace scalescope {
 
-ScratchFolder::ScratchFolder() {
+namespace {
+
+std::filesystem::path make_private_folder() {
   const char* stated = std::getenv("TMPDIR");
   const std::string parent = stated == nullptr || *stated == 0 ? "/tmp" : stated;
   std::string pattern = parent + "/scalescope-XXXXXX";
@@ -22,13 +24,12 @@ ScratchFolder::ScratchFolder() {
     throw RunError(fmt::format("cannot make a temporary folder in {}: {}; set TMPDIR to another place",
                                quote(parent), std::generic_category().message(errno)));
   }
-  path_ = std::filesystem::absolute(pattern);
+  return std::filesystem::absolute(pattern);
 }
 
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+}  // namespace
+
+ScratchFolder::ScratchFolder() : UnfinishedPath(make_private_folder()) {}
 
 StagedFile::StagedFile(InputStream& input, int64_t block_bytes) : path_(input.path()) {
   std::error_code not_plain;

@@ -7,21 +7,14 @@
 #include <optional>
 
 #include "probes/import/stream/input_stream.h"
+#include "support/unfinished.h"
 
 namespace scalescope {
 
-/// A new private folder under $TMPDIR, removed with its contents on destruction.
-class ScratchFolder {
+/// A new private folder under $TMPDIR.
+class ScratchFolder : public UnfinishedPath {
  public:
   ScratchFolder();
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
 };
 
 /// The unread bytes of an input as a plain file: the input itself, or a copy if it is packed or a pipe.

@@ -80,7 +80,8 @@ class ZstdDecompressor final : public Decompressor {
 
 }  // namespace
 
-InputStream::InputStream(const std::filesystem::path& path) : file_(path), buffer_(packed_block_bytes) {
+InputStream::InputStream(const std::filesystem::path& path)
+    : file_(path), has_an_end_(is_regular_file(path)), buffer_(packed_block_bytes) {
   refill();
   signature_.assign(pending_.data(), std::min(pending_.size(), signature_bytes));
   if (signature_.starts_with("\x1F\x8B")) decompressor_ = std::make_unique<GzipDecompressor>();
@@ -95,8 +96,25 @@ bool InputStream::cut_off() const {
   return compressed() && !decompressor_->at_boundary();
 }
 
+size_t InputStream::read_raw(std::span<char> into) {
+  const size_t count = file_.read(into);
+  if (has_an_end_) return count;
+  const bool blank = std::ranges::all_of(into.first(count), [](unsigned char byte) { return byte <= ' '; });
+  blanks_in_a_row_ = blank ? blanks_in_a_row_ + static_cast<int64_t>(count) : 0;
+  if (blanks_in_a_row_ > max_piped_blanks) {
+    throw InputError(fmt::format("{} does not seem to end: it passes the limit of {} of zeros or white space",
+                                 quote(path().native()), format_bytes(max_piped_blanks)));
+  }
+  if (file_.position() > max_piped_bytes) {
+    throw InputError(
+        fmt::format("{} passes the limit of {} for a pipe; if it ends, save it to a file and name that",
+                    quote(path().native()), format_bytes(max_piped_bytes)));
+  }
+  return count;
+}
+
 void InputStream::refill() {
-  pending_ = std::span(buffer_).first(file_.read(buffer_));
+  pending_ = std::span(buffer_).first(read_raw(buffer_));
 }
 
 std::string_view InputStream::peek(size_t count) {
@@ -139,7 +157,7 @@ size_t InputStream::read_stored(std::span<char> into) {
   const size_t buffered = std::min(pending_.size(), into.size());
   std::ranges::copy(pending_.first(buffered), into.begin());
   pending_ = pending_.subspan(buffered);
-  return buffered + file_.read(into.subspan(buffered));
+  return buffered + read_raw(into.subspan(buffered));
 }
 
 size_t InputStream::unpack(std::span<char> into) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -20,6 +21,10 @@ class Decompressor;
 /// mark. Throws InputError if they are corrupt.
 class InputStream {
  public:
+  /// A pipe or a device may never end, so it has limits: in all, and on zeros and white space in a row.
+  static constexpr int64_t max_piped_bytes = 4'000'000'000;
+  static constexpr int64_t max_piped_blanks = 64'000'000;
+
   explicit InputStream(const std::filesystem::path& path);
   ~InputStream();
 
@@ -38,10 +43,13 @@ class InputStream {
  private:
   size_t read_fresh(std::span<char> into);
   size_t read_stored(std::span<char> into);
+  size_t read_raw(std::span<char> into);
   void refill();
   size_t unpack(std::span<char> into);
 
   InputFile file_;
+  bool has_an_end_;
+  int64_t blanks_in_a_row_ = 0;
   std::vector<char> buffer_;
   std::span<char> pending_;  // Read from the file and not yet used.
   std::string signature_;

@@ -45,7 +45,7 @@ TEST_F(RecordTest, RefusesBadUsageBeforeRunningAnything) {
            {"$S record --", "a program after --"},
            {"$S record -- no-such-program", "cannot run 'no-such-program'"},
            {"$S record --delay -1 -- touch ran", "--delay: expected seconds"},
-           {"$S record --duration nan -- touch ran", "--duration: expected seconds"},
+           {"$S record --duration nan -- touch ran", "--duration takes a decimal"},
            {"$S record --duraton 1 -- touch ran", "--duration"},
            {"$S record --out used -- touch ran", "never overwritten"},
            {"CUDA_INJECTION64_PATH=other.so $S record -- touch ran", "another tool"}}) {
