@@ -117,13 +117,15 @@ bool is_nccl_kernel(std::string_view name) {
 void Decoder::decode(std::span<uint8_t> buffer, Batch& batch) {
   if (buffer.empty()) return;
   const auto known_orderings = std::ssize(batch.orderings);
+  const size_t known_calls = batch.calls.size();
   trivial_calls_.clear();
   CUpti_Activity* record = nullptr;
   CUptiResult result = CUPTI_SUCCESS;
   while ((result = library_.get_next_record(buffer.data(), buffer.size(), &record)) == CUPTI_SUCCESS)
     add(*record, batch);
-  // An unfinished record hides those after it.
-  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) batch.note(Defect::dropped_records);
+  // An unfinished record hides those after it. They were issued after the buffer's last call.
+  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
+    batch.untimed.push_back(batch.calls.size() > known_calls ? batch.calls.back().correlation : 0);
 
   // A query leaves the record of a wait. Any that lies in another buffer has no call, and so blocks nothing.
   std::ranges::sort(trivial_calls_);

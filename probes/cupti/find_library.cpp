@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <sstream>
 #include <vector>
@@ -52,6 +53,9 @@ std::string find_library_for_program(const std::string& preferred) {
   for (const int major : majors) {
     const std::string runtime = folder_of_loaded("libcudart.so." + std::to_string(major));
     if (runtime.empty()) continue;
+    // An environment may hold the wheels of both versions.
+    std::ranges::stable_partition(
+        candidates, [&](const std::string& path) { return path.ends_with(library_name(major)); });
     // As a toolkit, a CUDA 12 wheel and an older toolkit lay them out.
     for (const char* step : {"", "../../cuda_cupti/lib/", "../extras/CUPTI/lib64/"})
       candidates.push_back(runtime + step + library_name(major));

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <iterator>
 
+#include "trace/gpu_clock.h"
+
 namespace scalescope::cupti {
 namespace {
 
-/// CUPTI maps the GPU's clock to the host's. In sound public traces, kernels start up to 42 µs too early.
-constexpr int64_t max_clock_error_ns = 100'000;
 /// A launch and its kernel are written together, so they come within a few buffers of each other.
 constexpr size_t max_recent = 100'000;
 /// Older launches that still lack a kernel are kept up to this number, since a long one holds up its buffer.
@@ -63,7 +63,7 @@ bool LaunchCheck::join(const KernelStart& kernel, Batch& batch) {
   Launch& launch = found->second;
   launch.has_work = true;
   any_graph_ran_ = any_graph_ran_ || launch.of_graph;
-  if (kernel.start_ns < launch.start_ns - max_clock_error_ns) batch.note(Defect::work_before_launch);
+  if (kernel.start_ns < launch.start_ns - max_gpu_clock_error_ns) batch.note(Defect::work_before_launch);
   return true;
 }
 

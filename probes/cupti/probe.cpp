@@ -53,12 +53,13 @@ class Labeller {
     append(work, external_id, label, track);
   }
 
-  /// CUPTI gives no id to a launch that it does not know. Left out, the kernel would look like idle time.
+  /// CUPTI gives no id to a launch that it does not know. Left out, the work would look like idle time.
   void add_unlabelled(const Work& work) {
-    if (work.kind != SliceKind::kernel && work.kind != SliceKind::collective) return;
     const auto bound = tracks_.by_stream.find({work.device, work.stream.stream});
-    if (bound == tracks_.by_stream.end()) return trace_.note(Defect::dropped_records);
-    append(work, 0, {}, bound->second);
+    if (bound != tracks_.by_stream.end()) return append(work, 0, {}, bound->second);
+    // The caller fills and reads its buffers on streams of their own, but launches on none.
+    if (work.kind == SliceKind::kernel || work.kind == SliceKind::collective)
+      trace_.note(Defect::dropped_records);
   }
 
   void finish() {

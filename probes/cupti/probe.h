@@ -30,8 +30,9 @@ using LabelId = uint32_t;
 
 /// Holds CUPTI from construction to stop(). One may follow another in a process. Times are CLOCK_MONOTONIC.
 ///
-/// It keeps the work that is issued inside an Attribution, and any other kernel that starts in between.
-/// Attributions may be made on any thread; the other functions are for one thread, while none is open.
+/// It keeps the work that is issued inside an Attribution, and any other that starts on a bound stream in
+/// between. Attributions may be made on any thread; the other functions are for one thread, while none is
+/// open.
 class Probe {
  public:
   /// Throws Unavailable. CUDA may already be running.

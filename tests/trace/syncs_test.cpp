@@ -114,6 +114,18 @@ TEST_F(Syncs, WaitsThatCannotBeResolvedAreCounted) {
   EXPECT_THAT(defects_of(trace), ElementsAre("wait_without_record 1", "contradicted_wait 1"));
 }
 
+TEST_F(Syncs, ASmallErrorOfTheGpusClockContradictsNoBlockingCall) {
+  for (const int64_t late_ns : {9'000, 900'000}) {
+    Sketch each;
+    const TrackId stream = each.stream(0, 7);
+    each.work("tiny", stream, 30 + late_ns, 40 + late_ns, each.call("launch", 0, 10));
+    each.sync(SyncKind::stream_sync, each.call("synchronize", 20, 30), stream);
+    const Trace trace = each.finish();
+    EXPECT_THAT(trace.edges(), IsEmpty());
+    EXPECT_EQ(count_of(trace, Defect::contradicted_wait), late_ns > 100'000 ? 1 : 0);
+  }
+}
+
 using Work = std::set<std::string>;
 
 /// All the work that each kernel follows, by edges and stream order. Here edges point forward in time.

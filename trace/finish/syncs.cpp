@@ -8,6 +8,8 @@
 
 #include "trace/active_streams.h"
 
+#include "trace/gpu_clock.h"
+
 namespace scalescope {
 namespace {
 
@@ -186,10 +188,12 @@ class SyncReplay {
   void connect(const Edge& edge) {
     const int64_t released_ns =
         edge.kind == EdgeKind::wait ? trace_.start_ns(edge.to) : trace_.end_ns(edge.to);
-    if (trace_.start_ns(edge.from) > released_ns) {
-      ++result_.contradicted;
-    } else {
+    const int64_t early_ns = trace_.start_ns(edge.from) - released_ns;
+    const bool one_clock = trace_.track(edge.from).device == trace_.track(edge.to).device;
+    if (early_ns <= 0) {
       result_.edges.push_back(edge);
+    } else if (one_clock || early_ns > max_gpu_clock_error_ns) {
+      ++result_.contradicted;
     }
   }
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 #include <optional>
@@ -82,6 +83,16 @@ bool holds_a_profiler(const std::string& name) {
   return false;
 }
 
+/// setenv can free the array that another thread's getenv is reading, and PyTorch has just started such
+/// threads. So the environment gets a new array, and the old one stays.
+void add_to_environment(const std::string& entry) {
+  static auto* const kept_entry = new std::string(entry);
+  static auto* const entries = new std::vector<char*>{kept_entry->data()};
+  for (char** each = environ; each != nullptr && *each != nullptr; ++each) entries->push_back(*each);
+  entries->push_back(nullptr);
+  std::atomic_ref(environ).store(entries->data());
+}
+
 }  // namespace
 
 /// ncclProfiler_v4_t and ncclProfiler_v5_t. An administrator can switch events on from outside.
@@ -111,7 +122,7 @@ void offer_nccl_plugin() {
       std::ranges::any_of(default_profiler_libraries(), holds_a_profiler)) {
     return;
   }
-  setenv(plugin_variable, ours, 0);
+  add_to_environment(std::string(plugin_variable) + "=" + ours);
 }
 
 }  // namespace scalescope::record

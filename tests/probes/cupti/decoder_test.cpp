@@ -73,7 +73,7 @@ TEST_F(DecoderTest, ReadsKernels) {
   EXPECT_EQ(batch.work[1].name, "f");
   EXPECT_EQ(batch.work[2].kind, SliceKind::collective);
   EXPECT_EQ(batch.work[3].kind, SliceKind::kernel);
-  EXPECT_EQ(batch.defects, DefectCounts{});
+  EXPECT_THAT(batch.untimed, testing::IsEmpty());
 }
 
 TEST_F(DecoderTest, ReadsCopiesAndMemsets) {
@@ -153,8 +153,11 @@ TEST_F(DecoderTest, CountsUntimedAndUnfinishedRecords) {
   const Batch batch =
       decode({kernel("a", 0, 0), kernel("b", 100, 0), kernel("c"), standin::RecordBytes(256)});
   EXPECT_THAT(batch.work, ElementsAre(Field(&Work::name, "c")));
-  EXPECT_THAT(batch.untimed, ElementsAre(9, 9));
-  EXPECT_EQ(batch.defects[static_cast<size_t>(Defect::dropped_records)], 1);
+  EXPECT_THAT(batch.untimed, ElementsAre(9, 9, 0));
+  const standin::RecordBytes call =
+      record_of({.correlation = 12, .start_ns = 1, .end_ns = 2}, CUPTI_ACTIVITY_KIND_DRIVER,
+                CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2);
+  EXPECT_THAT(decode({call, standin::RecordBytes(256)}).untimed, ElementsAre(12));
 }
 
 TEST(CuptiLibrary, NamesWhatIsWrongWithAFile) {

@@ -1,6 +1,7 @@
 // One of four ranks that split into pairs, under the stand-in for CUPTI. Its arguments are the minor version
 // of NCCL to play and the rank. It prints the profiler plugin that NCCL would load.
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <string>
@@ -85,7 +86,13 @@ void run_step(uint64_t pair) {
 int main(int /*count*/, char** words) {
   const int rank = std::stoi(words[2]);
   start_cuda(rank);
+  // As for another thread's getenv, the environment that was there before must stay as it is.
+  setenv("SET_BY_THE_SCRIPT", "1", 1);
+  char** const environment = environ;
+  std::vector<char*> entries{*environment};
+  while (entries.back() != nullptr) entries.push_back(environment[entries.size()]);
   make_communicators(std::stoi(words[1]), rank);
+  if (!std::equal(entries.begin(), entries.end(), environment)) std::abort();
   while (!cupti_traces_work()) usleep(1000);
   for (int step = 0; step < 3; ++step) run_step(first_pair + rank / 2);
   const char* plugin = std::getenv("NCCL_PROFILER_PLUGIN");
