@@ -11,8 +11,8 @@ from gpu_check.bench import Bench
 from gpu_check.stage import Failed, Skipped, require
 from gpu_check.stages.operations import LARGE_CASES, judge_suite, suite_program
 
-# The sanitizer holds CUPTI, so the tests of traces cannot run under it.
-TESTS = "--gtest_filter=*Ops*:*Gradient*:*Optimizer*"
+# The sanitizer holds CUPTI, so it gets only suites that run with the probe off.
+TESTS = "--gtest_filter=*/Ops.*:*/LargeOps.*:*/Gradients.*:*/Optimizers.*"
 FEW_SEEDS = {"SCALESCOPE_TEST_SEEDS": "2"}
 TOOLS = {
     # NVIDIA's libraries make calls that fail on purpose.
