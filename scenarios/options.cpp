@@ -221,11 +221,6 @@ void Settings::set(const std::string& option, OptionValue value) {
   values_[option] = std::move(value);
 }
 
-bool Settings::same_but_for_batch(Settings other) const {
-  other.set(batch_option(), batch());
-  return values_ == other.values_;
-}
-
 size_t Settings::choice_index(const std::string& option) const {
   const std::vector<std::string> choices = find_option(option).choices;
   return static_cast<size_t>(std::ranges::find(choices, text(option)) - choices.begin());

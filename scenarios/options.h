@@ -72,7 +72,6 @@ class Settings {
   }
 
   const std::map<std::string, OptionValue>& values() const { return values_; }
-  bool same_but_for_batch(Settings other) const;
 
  private:
   size_t choice_index(const std::string& option) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "support/error.h"
@@ -153,13 +154,16 @@ void add_extra_runs(std::vector<Point>& points, const Scenario& scenario, const 
   }
 }
 
+/// Siblings differ only in their batch, their devices or both.
 void link_siblings(std::vector<Point>& points) {
-  for (size_t first = 0; first < points.size(); ++first) {
-    for (size_t second = first + 1; second < points.size(); ++second) {
-      if (!points[first].settings.same_but_for_batch(points[second].settings)) continue;
-      points[first].result.siblings.push_back(second);
-      points[second].result.siblings.push_back(first);
-    }
+  std::map<std::map<std::string, OptionValue>, std::vector<size_t>> families;
+  for (size_t index = 0; index < points.size(); ++index) {
+    auto values = points[index].settings.values();
+    values.erase(points[index].settings.batch_option());
+    std::vector<size_t>& family = families[std::move(values)];
+    for (const size_t earlier : family) points[earlier].result.siblings.push_back(index);
+    points[index].result.siblings = family;
+    family.push_back(index);
   }
 }
 

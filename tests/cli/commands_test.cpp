@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "support/shell.h"
 #include "tests/cli/program.h"
 
@@ -116,14 +118,14 @@ TEST_F(Commands, CtrlCKeepsTheFinishedRuns) {
 
 TEST_F(Commands, AKilledSweepSaysThatItIsInterrupted) {
   for (const std::string signal : {"KILL", "HUP"}) {
-    shell("mkfifo progress; env --default-signal \"$S\" " + tiny +
-          "--devices 1 --set steps=2,3,20000 --out " + signal +
-          " 2>progress &\n{ grep -q '2/3.*a step'; kill -" + signal +
-          " $!; cat; } <progress; wait; rm progress");
+    shell(fmt::format(
+        "mkfifo progress; env --default-signal \"$S\" {0} --devices 1 --set steps=2,3,20000 --out {1} "
+        "2>progress &\n{{ grep -q '2/3.*a step'; kill -{1} $!; cat; }} <progress; wait; rm progress",
+        tiny, signal));
     const Json report = read_json_file(folder.path() / signal / "report.json");
     EXPECT_EQ(report["interrupted"], true);
     EXPECT_GE(report["runs"].size(), 1);
-    EXPECT_THAT(program("compare " + signal + " " + signal).out,
+    EXPECT_THAT(program(fmt::format("compare {0} {0}", signal)).out,
                 HasSubstr("Failing because B is incomplete"));
   }
   shell(
@@ -143,7 +145,8 @@ TEST_F(Commands, NumbersAreDecimal) {
   EXPECT_EQ(run["schedule"]["total_updates"], 100);
   for (const std::string bad : {"--devices 0x10", "--batch 0b11", "--batch true", "--iterations 1.5",
                                 "--epochs 0x10", "--epochs nan", "--table-mb ''"})
-    EXPECT_THAT(program(explain + " " + bad).err, HasSubstr(bad.substr(0, bad.find(' ')))) << bad;
+    EXPECT_THAT(program(fmt::format("{} {}", explain, bad)).err, HasSubstr(bad.substr(0, bad.find(' '))))
+        << bad;
   EXPECT_EQ(program("record --delay 0x1 -- true").status, 2);
 }
 

@@ -1,5 +1,7 @@
 // The guard on output flags, and the fingerprints that keep a report with its own traces.
 
+#include <fmt/format.h>
+
 #include "tests/cli/program.h"
 
 namespace scalescope::cli {
@@ -92,7 +94,7 @@ TEST_F(Outputs, ReplaceTheirOwnKindAndKeepItsModeAndLinks) {
     const fs::path file = folder.write("report.json", "");
     fs::permissions(file, fs::perms{0640});
     const Result result =
-        shell("ln -sf report.json link && \"$S\" " + command + " report.json && \"$S\" " + command + " link");
+        shell(fmt::format(R"(ln -sf report.json link && "$S" {0} report.json && "$S" {0} link)", command));
     EXPECT_EQ(result.status, 0) << command << result.err;
     EXPECT_EQ(fs::status(file).permissions(), fs::perms{0640}) << command;
     EXPECT_TRUE(fs::is_symlink(folder.path() / "link") && !fs::is_empty(file)) << command;

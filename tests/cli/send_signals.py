@@ -32,10 +32,22 @@ def session_of(leader: int) -> list[int]:
     return sorted(members, key=lambda member: member != leader)
 
 
+def resume(record: int) -> None:
+    """Lets a stopped `record` go on, and waits until it has taken its signals."""
+    os.kill(record, signal.SIGCONT)
+    while "ShdPnd:\t" + "0" * 16 not in Path(f"/proc/{record}/status").read_text():
+        os.sched_yield()
+
+
 def send(way: str, record: int, terminal: int) -> None:
     if way == "terminal":
         os.write(terminal, b"\x03")
-    elif way in ("group", "group-that-it-left"):
+    elif way == "group":
+        # A second signal would merge with the first, unless it comes after that was handled.
+        os.kill(record, signal.SIGSTOP)
+        os.waitpid(record, os.WUNTRACED)
+        os.killpg(record, signal.SIGTERM)
+    elif way == "group-that-it-left":
         os.killpg(record, signal.SIGTERM)
     else:
         members = session_of(record)
@@ -62,6 +74,7 @@ def main(scalescope: str, way: str) -> None:
                 send(way, record, terminal)
             elif "got" in line:
                 print(line.split()[-1])
+                resume(record)
                 os.kill(record, signal.SIGUSR2)
             elif "nothing was recorded" in line:
                 break

@@ -14,7 +14,7 @@ int main() {
   sigset_t all;
   sigfillset(&all);
   const timespec no_wait{};
-  for (Request request{}; read(STDIN_FILENO, &request, sizeof request) > 0;) {
+  for (auto request = Request::tell; read(STDIN_FILENO, &request, sizeof request) > 0;) {
     SignalSet seen = 0;
     for (int signal = 0; (signal = sigtimedwait(&all, nullptr, &no_wait)) > 0;) seen |= bit_of(signal);
     if (request == Request::leave_group) setpgid(0, 0);
