@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "reports/headline.h"
 #include "reports/phrases.h"
@@ -47,7 +48,7 @@ std::string scaling_sentence(const Run& run) {
       phrase = "wait for " + culprit_names(run, top);
     }
   }
-  if (part > lost)
+  if (std::round(100 * part) > std::round(100 * lost))  // As they are printed.
     return text + fmt::format(" {:.2f} {}; savings elsewhere leave {:.2f} lost.", part, phrase, lost);
   return text + fmt::format(" Of the {:.2f} lost, {:.2f} {}.", lost, part, phrase);
 }
