@@ -171,7 +171,7 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
 
   run.step_ns = measure_steps(ledger);
   apply_schedule(facts, run);
-  if (run.defects[static_cast<size_t>(Defect::work_not_traced)] > 0) {
+  if (count_of(run, Defect::work_not_traced) > 0) {
     leave_unexplained(digest);
     note_sharing(trace, digest);
     return digest;
@@ -180,8 +180,7 @@ RunDigest digest_trace(const Trace& trace, const RunFacts& facts) {
   if (is_damaged(run)) {
     run.notes.emplace_back(
         "Lost or misplaced work looks like an idle device, so the times shown cannot be trusted. Record the "
-        "job "
-        "again, or use its framework's own profiler.");
+        "job again, or use its framework's own profiler.");
     return digest;
   }
   digest.exchange = measure_exchange(ledger);

@@ -90,7 +90,7 @@ TrainingSchedule work_out(const StatedSchedule& stated, const Run& run) {
   if (stated.iterations > 0) schedule.iterations = static_cast<double>(stated.iterations);
   const auto per_update = static_cast<double>(stated.steps_per_update);
   // With no marks the whole recording counts as one step, and that is no iteration.
-  const bool marked = run.defects[static_cast<size_t>(Defect::steps_not_marked)] == 0;
+  const bool marked = count_of(run, Defect::steps_not_marked) == 0;
   const std::optional<double> step_ns = marked ? mean_step_ns(run) : std::nullopt;
   if (const std::optional<double> steps = schedule.steps_per_epoch) {
     if (schedule.epochs && schedule.iterations) check_length(stated, *steps);

@@ -87,8 +87,7 @@ Run conclude(RunDigest digest, std::span<const RunDigest* const> siblings, const
   if (is_damaged(run)) return std::move(run);
   // Repeated samples take their compute first: a larger batch would only repeat more of them.
   std::optional<Finding> duplicated = find_duplicated_data(digest);
-  if (run.step_ns && run.defects[static_cast<size_t>(Defect::work_not_traced)] == 0)
-    judge_timeline(digest, siblings);
+  if (run.step_ns && count_of(run, Defect::work_not_traced) == 0) judge_timeline(digest, siblings);
   if (duplicated) run.findings.push_back(std::move(*duplicated));
   std::ranges::stable_sort(run.findings, std::greater(), &Finding::lost_ns_per_step);
   if (baseline != nullptr) {

@@ -1,17 +1,14 @@
 scalescope_library(import
   SOURCES folder.cpp formats.cpp import.cpp ranks.cpp separate_jobs.cpp
-          chrome/chrome.cpp recorded/process.cpp recorded/processes.cpp
+          chrome/chrome.cpp recorded/process.cpp recorded/processes.cpp recorded/steps.cpp
           stream/bracket_scanner.cpp stream/input_stream.cpp stream/json_stream.cpp stream/json_text.cpp
           stream/utf16.cpp
           pytorch/event.cpp pytorch/names.cpp pytorch/properties.cpp pytorch/pytorch.cpp
           pytorch/synchronization.cpp pytorch/timeline.cpp
   PUBLIC scalescope_trace
-  PRIVATE simdjson::simdjson external::isal external::zstd Threads::Threads)
+  PRIVATE scalescope_nccl_bytes simdjson::simdjson external::isal external::zstd Threads::Threads)
 # Parsing is many small functions, which -O2 leaves as calls.
 target_compile_options(scalescope_import PRIVATE $<$<CONFIG:Release>:-O3>)
-
-target_sources(scalescope_import PRIVATE recorded/steps.cpp)
-target_link_libraries(scalescope_import PRIVATE scalescope_nccl_bytes)
 
 add_subdirectory(nccl_tests)
 add_subdirectory(smi)

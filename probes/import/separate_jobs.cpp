@@ -31,7 +31,7 @@ std::vector<RecordedFolder> group_by_folder(std::span<const RecordedProcess> pro
                                             std::span<const std::filesystem::path> folders) {
   std::map<std::filesystem::path, RecordedFolder> groups;
   for (size_t index = 0; index < folders.size(); ++index) {
-    if (processes[index].steps() == 0 && processes[index].work().empty()) continue;
+    if (!processes[index].took_part()) continue;
     std::error_code ignored;
     RecordedFolder& group = groups[std::filesystem::weakly_canonical(folders[index] / ".", ignored)];
     group.path = folders[index].empty() ? "." : folders[index];

@@ -67,12 +67,10 @@ std::vector<std::string> reasons_for_doubt(const Run& a, const Run& b) {
         fmt::format("The number of devices differs: {} in A, and {} in B.", a.devices, b.devices));
   if (const std::vector<std::string> options = differing_options(a.label, b.label); !options.empty())
     warnings.push_back(fmt::format("The options differ: {}.", join(options, ", ")));
-  const auto unmarked = [](const Run& run) {
-    return run.defects[static_cast<size_t>(Defect::steps_not_marked)] > 0;
-  };
+  const auto unmarked = [](const Run& run) { return count_of(run, Defect::steps_not_marked) > 0; };
   if (unmarked(a) || unmarked(b))
     warnings.emplace_back("A trace has no step marks, so its steps may not be training steps.");
-  if (a.defects[static_cast<size_t>(Defect::truncated_file)] > 0)
+  if (count_of(a, Defect::truncated_file) > 0)
     warnings.emplace_back("A's trace is cut off, so its last step may be too short.");
   if (is_damaged(a)) warnings.push_back("A is too damaged for a verdict. " + damage_sentence(a));
   if (is_damaged(b)) warnings.push_back("B is too damaged for a verdict. " + damage_sentence(b));

@@ -23,6 +23,8 @@ class RecordedProcess {
   int64_t steps() const { return std::ssize(steps_.slices) + std::ssize(steps_.batches); }
   /// The pieces of work on each device that ran any, by its index.
   const std::map<int32_t, int64_t>& work() const { return work_; }
+  /// Whether it trained or used a GPU, which a launcher or a loader's worker does not.
+  bool took_part() const { return steps() > 0 || !work_.empty(); }
   /// Its UUID or, failing that, its host and index.
   std::string gpu_key(int32_t device) const;
   bool overlaps(const RecordedProcess& other) const {

@@ -26,10 +26,6 @@ auto standing_of(const RecordedProcess& process) {
   return std::tuple(process.steps(), work, process.trace().slice_count());
 }
 
-bool took_part(const RecordedProcess& process) {
-  return process.steps() > 0 || !process.work().empty();
-}
-
 /// Its place in its largest communicator; null if it is in none, or has several places there.
 const GroupMember* largest_membership(const Trace& trace) {
   const std::span<const GroupMember> members = trace.group_members();
@@ -45,7 +41,7 @@ void take_ranks_from_nccl(std::vector<RecordedProcess>& processes) {
   std::vector<std::pair<RecordedProcess*, const GroupMember*>> members;
   std::set<std::string_view> groups;
   for (RecordedProcess& process : processes) {
-    if (!took_part(process)) continue;
+    if (!process.took_part()) continue;
     const GroupMember* member = largest_membership(process.trace());
     if (member == nullptr || process.info().world_size > 1) return;
     members.emplace_back(&process, member);
@@ -62,7 +58,7 @@ ProcessesByRank choose_stated_ranks(std::vector<RecordedProcess>& by_standing) {
   for (const bool at_the_same_time : {true, false}) {
     for (RecordedProcess& process : by_standing) {
       const TraceInfo& info = process.info();
-      const bool trained = took_part(process) || !took_part(leader);
+      const bool trained = process.took_part() || !leader.took_part();
       if (trained && info.world_size == leader.info().world_size && info.process_rank < info.world_size &&
           (&process == &leader || process.overlaps(leader) == at_the_same_time)) {
         ranks.try_emplace(info.process_rank, &process);
@@ -178,7 +174,7 @@ TraceBuilder join_processes(std::vector<TraceBuilder> files, std::span<const std
   for (const RecordedProcess& process : processes) {
     add_gauges(process, ranks, run);
     if (chosen.contains(&process)) continue;
-    run.note(Defect::skipped_process, took_part(process) ? 1 : 0);
+    run.note(Defect::skipped_process, process.took_part() ? 1 : 0);
     run.note(Defect::gpu_not_traced, process.trace().defects()[static_cast<size_t>(Defect::gpu_not_traced)]);
   }
   return run;
