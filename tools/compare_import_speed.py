@@ -49,6 +49,7 @@ os._exit(0)
 class Cost:
     seconds: float
     peak_bytes: int
+    user_seconds: float
 
 
 def write_repeated(source: Path, target: Path, size: int) -> None:
@@ -88,7 +89,9 @@ def run_once(command: list[str], cores: set[int], times_itself: bool) -> Cost:
     seconds = time.perf_counter() - start
     if status != 0:
         sys.exit(f"{command[0]} failed on {command[-1]}")
-    return Cost(float(output.split()[-1]) if times_itself else seconds, usage.ru_maxrss * 1024)
+    return Cost(
+        float(output.split()[-1]) if times_itself else seconds, usage.ru_maxrss * 1024, usage.ru_utime
+    )
 
 
 def measure(reader: str, command: list[str], path: Path, cores: set[int], runs: int) -> float:

@@ -115,14 +115,15 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
     every = os.sched_getaffinity(0)
     report = folder / "report.json"
     print(f"Each rank has {rank_bytes / MEGABYTE:.1f} MB, and rank {STRAGGLER} is the straggler.\n")
-    print("| Program | Ranks | Files | Cores | Seconds | Peak MB | Named |\n|---|---|---|---|---|---|---|")
+    print("| Program | Ranks | Files | Cores | Seconds | User s | Peak MB | Named |\n" + "|---" * 8 + "|")
     for (ranks, packed), cores in [(jobs[0], {min(every)}), *((job, every) for job in jobs)]:
         for program in arguments.program or [ROOT / "build/bin/scalescope"]:
             command = [str(program), "explain", "--json", str(report), str(folder / f"{ranks}-{packed}")]
-            best = min(run_once(command, cores, False) for _ in range(arguments.runs if ranks == few else 1))
+            best = min(run_once(command, cores, False) for _ in range(arguments.runs))
             print(
                 f"| {program} | {ranks:,} | {'gzip' if packed else 'plain'} | {len(cores)} "
-                f"| {best.seconds:.2f} | {best.peak_bytes / MEGABYTE:,.0f} | {named_stragglers(report)} |",
+                f"| {best.seconds:.2f} | {best.user_seconds:.2f} "
+                f"| {best.peak_bytes / MEGABYTE:,.0f} | {named_stragglers(report)} |",
                 flush=True,
             )
 
@@ -133,7 +134,7 @@ def main() -> None:
     parser.add_argument("--program", type=Path, action="append", help="repeat it to compare builds")
     parser.add_argument("--ranks", type=int, default=1024, help="of the large job; the small has a sixteenth")
     parser.add_argument("--steps", type=int, default=4)
-    parser.add_argument("--runs", type=int, default=3, help="of the small job, of which the best counts")
+    parser.add_argument("--runs", type=int, default=3, help="of each job, of which the best counts")
     arguments = parser.parse_args()
     if arguments.ranks // 16 <= STRAGGLER:
         sys.exit(f"the small job must hold rank {STRAGGLER}, so --ranks is at least {16 * (STRAGGLER + 1)}")

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "support/work/watch.h"
+#include "support/resources/watch.h"
 
 namespace scalescope::cli {
 

@@ -14,9 +14,9 @@
 #include "probes/import/join/folder.h"
 #include "probes/import/join/ranks.h"
 #include "support/overloaded.h"
+#include "support/resources/parallel.h"
+#include "support/resources/watch.h"
 #include "support/text/text.h"
-#include "support/work/parallel.h"
-#include "support/work/watch.h"
 #include "trace/builder/cpu_ranks.h"
 #include "trace/clocks/clocks.h"
 
@@ -38,6 +38,8 @@ FileContent read_within_memory(const fs::path& path, bool alone, Fingerprint& fi
     ImportFile file(path, alone);
     FileContent content = read_content(file);
     fingerprint = file.fingerprint();
+    if (auto* recordings = std::get_if<std::vector<Recording>>(&content))
+      std::ranges::for_each(*recordings, set_aside);
     return content;
   } catch (const std::bad_alloc&) {
     throw InputError(fmt::format(

@@ -20,7 +20,7 @@
 #include "reports/model/damage.h"
 #include "reports/model/phrases.h"
 #include "support/error.h"
-#include "support/work/parallel.h"
+#include "support/resources/parallel.h"
 
 namespace scalescope::reports {
 namespace {
@@ -81,6 +81,7 @@ void note_unknown_time(const Ledger& ledger, Run& run) {
 
 /// A call of a tf.function is one range, whatever else its graph does beside the passes.
 void note_phases_in_graphs(const Trace& trace, RunDigest& digest) {
+  if (!trace.mentions(&Meaning::framework, Framework::tensorflow)) return;
   bool input = false;
   bool logging = false;
   for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {

@@ -8,32 +8,32 @@
 #include "reports/analysis/causes/shared/locate.h"
 #include "reports/analysis/causes/shared/removal.h"
 #include "reports/analysis/replay/replay.h"
+#include "support/resources/bulk.h"
+#include "support/resources/parallel.h"
 #include "support/statistics.h"
-#include "support/work/bulk.h"
-#include "support/work/parallel.h"
 
 namespace scalescope::reports {
 namespace {
 
 Unclaimed all_time_of(const Ledger& ledger) {
-  Unclaimed unclaimed;
-  for (const DeviceLedger& device : ledger.devices()) {
-    BulkVector<int64_t>& segments = unclaimed.emplace_back();
-    segments.reserve(device.segments.size());
-    for (const Segment& segment : device.segments) segments.push_back(segment.duration_ns());
-  }
-  return unclaimed;
+  return map_in_parallel(ledger.devices().size(), [&](size_t device) {
+    const std::span<const Segment> segments = ledger.devices()[device].segments;
+    const LastingBulk lasting;
+    BulkVector<int64_t> left_ns(segments.size());
+    std::ranges::transform(segments, left_ns.begin(), &Segment::duration_ns);
+    return left_ns;
+  });
 }
 
 PerBucket<double> mean_unclaimed_ns(const Ledger& ledger, const Unclaimed& unclaimed) {
   Run rest;
-  for (size_t device = 0; device < unclaimed.size(); ++device) {
+  rest.ledger = map_in_parallel(unclaimed.size(), [&](size_t device) {
     const DeviceLedger& all = ledger.devices()[device];
-    LedgerRow& row = rest.ledger.emplace_back(LedgerRow{.steps = all.totals.steps});
-    for (size_t index = 0; index < all.segments.size(); ++index) {
+    LedgerRow row{.steps = all.totals.steps};
+    for (size_t index = 0; index < all.segments.size(); ++index)
       row.buckets_ns[all.segments[index].bucket] += unclaimed[device][index];
-    }
-  }
+    return row;
+  });
   return mean_ns_per_step(rest);
 }
 
@@ -83,8 +83,8 @@ PerBucket<double> detect_causes(const Ledger& ledger, const Topology& topology, 
     set_cost(finding, run, charge.mean_ns_per_step());
     allow_for_late_rank(finding, charge.mean_ns_per_step(), charge.maybe_waiting_ns());
     if (finding.share >= min_finding_share) {
-      finding.steps = costly_steps(charge);
-      finding.where = costly_functions(charge);
+      run_in_parallel([&] { finding.steps = costly_steps(charge); },
+                      [&] { finding.where = costly_functions(charge); });
     }
     add_finding(run, *cause, std::move(finding));
   }
@@ -141,15 +141,9 @@ void replay_findings(const ReplayGraph& graph, Run& run) {
     for (const Finding* finding : removed) remove_finding(all, *finding);
     together = speedup(all);
   };
-  const auto replay = [&](size_t index) {
+  for_each_in_parallel(edits.size() + 1, [&](size_t index) {
     index == 0 ? replay_without_all() : replay_without_one(index - 1);
-  };
-  if (bulk_exceeds_memory()) {
-    // A replay keeps going round all ranks, so several would push out each other's pages.
-    for (size_t index = 0; index <= edits.size(); ++index) replay(index);
-  } else {
-    for_each_in_parallel(edits.size() + 1, replay);
-  }
+  });
   if (removed.size() == 1) together = removed.front()->speedup_if_removed;
   // Whoever may remove all causes may also remove just one.
   for (const Finding* finding : removed) {

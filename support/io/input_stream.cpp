@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/resources/watch.h"
 #include "support/text/text.h"
-#include "support/work/watch.h"
 
 namespace scalescope {
 

@@ -12,7 +12,7 @@
 #include "reports/model/json/report_fields.h"
 #include "reports/open/results.h"
 #include "support/io/fingerprint.h"
-#include "support/work/watch.h"
+#include "support/resources/watch.h"
 #include "tests/common/variable.h"
 #include "tests/probes/import/samples.h"
 #include "tests/trace/sketch.h"

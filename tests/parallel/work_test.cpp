@@ -14,9 +14,9 @@
 #include <thread>
 #include <vector>
 
-#include "support/work/bulk.h"
-#include "support/work/parallel.h"
-#include "support/work/watch.h"
+#include "support/resources/bulk.h"
+#include "support/resources/parallel.h"
+#include "support/resources/watch.h"
 #include "tests/common/files.h"
 #include "tests/common/variable.h"
 

@@ -128,7 +128,8 @@ Sketch one_rank(int32_t rank, const std::string& prefix) {
   sketch.builder.add_edge({work, sketch.host(prefix + "read", 22, 23, SliceKind::call), EdgeKind::sync});
   sketch.builder.add_counter({.name = sketch.builder.intern(prefix + "power"), .time_ns = 5});
   sketch.builder.note(Defect::dropped_records, 2);
-  sketch.builder.assign_to({.rank = rank, .clock_offset_ns = int64_t{100} * rank}, 1000);
+  sketch.builder.assign_to({.rank = rank, .clock_offset_ns = int64_t{100} * rank});
+  sketch.builder.shift_times(1000, {});
   return sketch;
 }
 

@@ -4,53 +4,63 @@
 #include <span>
 #include <utility>
 
-#include "support/work/parallel.h"
+#include "support/resources/parallel.h"
 
 namespace scalescope {
 namespace {
 
-/// Each part's column is freed once it is copied, so little is held twice.
-template <class Value, class Translate>
-void append_column(SliceColumns& slices, BulkVector<Value> SliceColumns::* column,
-                   std::span<AddedSlices> parts, const Translate& translate) {
-  BulkVector<Value>& all = slices.*column;
-  size_t count = all.size();
-  for (const AddedSlices& part : parts) count += (part.slices.*column).size();
-  // Parts may also come one at a time.
-  if (count > all.capacity()) all.reserve(std::max(count, 2 * all.size()));
-  for (size_t part = 0; part < parts.size(); ++part) {
-    BulkVector<Value> added = std::move(parts[part].slices.*column);
-    for (Value& value : added) value = translate(part, value);
-    all.insert(all.end(), added.begin(), added.end());
-  }
+/// Parts are copied and freed a few at a time, so that the whole can take the memory that they leave.
+constexpr size_t slices_at_a_time = 1 << 19;
+
+/// Calls `visit` with each column, and with what turns a part's value into that of the whole.
+template <class Visit>
+void visit_columns(const Visit& visit) {
+  const auto as_it_is = [](const AddedSlices& /*part*/, auto value) { return value; };
+  const auto task = [&](auto column, auto translate) { return [=, &visit] { visit(column, translate); }; };
+  run_in_parallel(
+      task(&SliceColumns::start_ns, as_it_is), task(&SliceColumns::end_ns, as_it_is),
+      task(&SliceColumns::track, [](const AddedSlices& part, TrackId track) { return part.tracks[track]; }),
+      task(&SliceColumns::name, [](const AddedSlices& part, NameId name) { return part.names[name]; }),
+      task(&SliceColumns::detail,
+           [](const AddedSlices& part, uint32_t id) { return id == 0 ? 0 : part.first_detail + id; }),
+      task(&SliceColumns::correlation, as_it_is), task(&SliceColumns::blocks, as_it_is),
+      task(&SliceColumns::details,
+           [](const AddedSlices& part, SliceDetail detail) {
+             if (detail.group != no_id) detail.group = part.names[detail.group];
+             return detail;
+           }),
+      task(&SliceColumns::kind, as_it_is));
+}
+
+void append_parts(SliceColumns& slices, std::span<AddedSlices> parts) {
+  visit_columns([&](auto column, const auto& translate) {
+    auto& all = slices.*column;
+    for (AddedSlices& part : parts) {
+      const auto added = std::move(part.slices.*column);
+      all.resize(all.size() + added.size());
+      std::ranges::transform(added, all.end() - std::ssize(added),
+                             [&](auto value) { return translate(part, value); });
+    }
+  });
 }
 
 }  // namespace
 
 void append_slices(SliceColumns& slices, std::vector<AddedSlices> parts) {
-  std::vector<uint32_t> first_detail;
-  first_detail.reserve(parts.size());
   size_t details = slices.details.size();
-  for (const AddedSlices& part : parts)
-    first_detail.push_back(
-        static_cast<uint32_t>(std::exchange(details, details + part.slices.details.size())));
-
-  const auto appending = [&](auto column, auto translate) {
-    return [&, column, translate] { append_column(slices, column, parts, translate); };
-  };
-  const auto as_it_is = [](size_t /*part*/, auto value) { return value; };
-  const auto with_new_group = [&](size_t part, SliceDetail detail) {
-    if (detail.group != no_id) detail.group = parts[part].names[detail.group];
-    return detail;
-  };
-  run_in_parallel(
-      appending(&SliceColumns::start_ns, as_it_is), appending(&SliceColumns::end_ns, as_it_is),
-      appending(&SliceColumns::track, [&](size_t part, TrackId track) { return parts[part].tracks[track]; }),
-      appending(&SliceColumns::name, [&](size_t part, NameId name) { return parts[part].names[name]; }),
-      appending(&SliceColumns::detail,
-                [&](size_t part, uint32_t id) { return id == 0 ? 0 : first_detail[part] + id; }),
-      appending(&SliceColumns::correlation, as_it_is), appending(&SliceColumns::blocks, as_it_is),
-      appending(&SliceColumns::details, with_new_group), appending(&SliceColumns::kind, as_it_is));
+  for (AddedSlices& part : parts)
+    part.first_detail = static_cast<uint32_t>(std::exchange(details, details + part.slices.details.size()));
+  visit_columns([&](auto column, const auto& /*translate*/) {
+    auto& all = slices.*column;
+    size_t count = all.size();
+    for (const AddedSlices& part : parts) count += (part.slices.*column).size();
+    // Parts may also come one at a time.
+    if (count > all.capacity()) all.reserve(std::max(count, 2 * all.size()));
+  });
+  for (auto first = parts.begin(), end = first; first != parts.end(); first = end) {
+    for (size_t count = 0; end != parts.end() && count < slices_at_a_time; ++end) count += end->slices.size();
+    append_parts(slices, {first, end});
+  }
 }
 
 }  // namespace scalescope

@@ -11,6 +11,7 @@ struct AddedSlices {
   SliceColumns slices;
   std::vector<NameId> names;
   std::vector<TrackId> tracks;
+  uint32_t first_detail = 0;
 };
 
 /// Neither side is sorted or linked yet.

@@ -68,9 +68,14 @@ class TraceBuilder {
   /// Replaces the count, for a defect of the run as a whole, which its parts may each have noted.
   void recount(Defect defect, int64_t count);
 
-  /// For a file of one rank that states its number and time origin only after its events: gives all
-  /// records to `rank`, and adds `origin_ns` to their times. Throws InputError past max_time_ns.
-  void assign_to(const Rank& rank, int64_t origin_ns);
+  /// For a file of one rank that states its number only after its events: gives all records to `rank`.
+  void assign_to(const Rank& rank);
+  /// Likewise for its time origin, which this adds to all times. Throws InputError past max_time_ns, naming
+  /// the rank's origin.
+  void shift_times(int64_t origin_ns, const Rank& rank);
+  /// For a file that has been read and waits for the others: does the sorting that finish() would, and gives
+  /// up spare room. Ids of tracks and slices that were handed out no longer hold.
+  void set_aside();
   /// The ranks added so far, by themselves or by a device or a track, in order.
   std::vector<Rank> ranks() const;
   /// Moves in the records of other ranks.

@@ -1,17 +1,17 @@
 #include "trace/builder/exchanges.h"
 
 #include <unordered_map>
-
-#include "trace/builder/groups.h"
+#include <utility>
+#include <vector>
 
 namespace scalescope {
 namespace {
 
 /// For each host slice that launched collectives, directly or not, how many.
-std::unordered_map<SliceId, int> count_collectives_within(const Trace& trace) {
+std::unordered_map<SliceId, int> count_collectives_within(const Trace& trace, const RankTracks& rank) {
   constexpr int max_levels = 16;  // The operators of c10d are the first few around a launch.
   std::unordered_map<SliceId, int> counts;
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+  for (const SliceId work : trace.work_of(rank)) {
     if (trace.kind(work) != SliceKind::collective) continue;
     SliceId caller = trace.launch(work);
     for (int level = 0; caller != no_id && level < max_levels; ++level, caller = trace.parent(caller))
@@ -41,16 +41,16 @@ void inherit(SliceDetail& own, const SliceDetail& caller, bool only_kernel) {
 
 }  // namespace
 
-void find_collective_kernels(const Trace& trace, SliceColumns& slices) {
+void find_collective_kernels(const Trace& trace, const RankTracks& rank, SliceColumns& slices) {
   if (trace.info().threads_are_devices) return;  // Its kernels bear the names of operators.
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+  for (const SliceId work : trace.work_of(rank)) {
     if (trace.kind(work) == SliceKind::kernel && trace.meaning(work).work == SliceKind::collective)
       slices.kind[work] = SliceKind::collective;
   }
   if (!trace.mentions(Topic::exchange)) return;
   // Beside a known collective, an operator's other kernels only pack and unpack, as the framework's own do.
-  const std::unordered_map<SliceId, int> known = count_collectives_within(trace);
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+  const std::unordered_map<SliceId, int> known = count_collectives_within(trace, rank);
+  for (const SliceId work : trace.work_of(rank)) {
     if (trace.kind(work) != SliceKind::kernel || trace.meaning(work).framework != Framework::none) continue;
     const SliceId caller = launching_operator(trace, work);
     if (caller != no_id && trace.meaning(caller).has(Topic::exchange) && !known.contains(caller))
@@ -58,9 +58,11 @@ void find_collective_kernels(const Trace& trace, SliceColumns& slices) {
   }
 }
 
-void inherit_collective_details(const Trace& trace, SliceColumns& slices) {
-  const std::unordered_map<SliceId, int> counts = count_collectives_within(trace);
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
+std::vector<std::pair<SliceId, SliceDetail>> inherit_collective_details(const Trace& trace,
+                                                                        const RankTracks& rank) {
+  std::vector<std::pair<SliceId, SliceDetail>> changed;
+  const std::unordered_map<SliceId, int> counts = count_collectives_within(trace, rank);
+  for (const SliceId work : trace.work_of(rank)) {
     if (trace.kind(work) != SliceKind::collective) continue;
     SliceDetail detail = trace.detail(work);
     // What a process group states of its call comes before the shapes of an operator's tensors.
@@ -70,8 +72,9 @@ void inherit_collective_details(const Trace& trace, SliceColumns& slices) {
           inherit(detail, trace.detail(caller), counts.at(caller) == 1);
       }
     }
-    if (detail != trace.detail(work)) set_detail(slices, work, detail);
+    if (detail != trace.detail(work)) changed.emplace_back(work, detail);
   }
+  return changed;
 }
 
 }  // namespace scalescope

@@ -3,17 +3,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/work/bulk.h"
-#include "trace/model/columns.h"
+#include "support/resources/bulk.h"
+#include "trace/model/trace.h"
 
 namespace scalescope {
-
-/// The tracks of one rank in sorted columns: threads from `first`, streams from `first_stream` to `end`.
-struct RankTracks {
-  TrackId first = 0;
-  TrackId first_stream = 0;
-  TrackId end = 0;
-};
 
 /// Finds the host slices of one rank by their correlation.
 class CallIndex {
@@ -22,6 +15,8 @@ class CallIndex {
 
   /// The call with this correlation (the outermost, if a driver call repeats it), or no_id.
   SliceId find(uint32_t correlation) const;
+  /// The same, and quicker for correlations that rise. `hint` starts at 0, and keeps the place.
+  SliceId find(uint32_t correlation, size_t& hint) const;
   /// The call with the highest correlation below this one, or no_id.
   SliceId before(uint32_t correlation) const;
 

@@ -6,8 +6,9 @@
 #include <tuple>
 #include <utility>
 
-#include "support/work/bulk.h"
-#include "support/work/parallel.h"
+#include "support/resources/bulk.h"
+#include "support/resources/parallel.h"
+#include "support/sorting.h"
 
 namespace scalescope {
 namespace {
@@ -35,30 +36,30 @@ bool comes_first(const SliceColumns& slices, SliceId left, SliceId right) {
          std::tie(slices.end_ns[right], slices.kind[right]);
 }
 
+bool is_in_order(const SliceColumns& slices) {
+  constexpr SliceId block = 1 << 18;
+  std::atomic<bool> in_order = true;
+  for_each_in_parallel(slices.size() / block + 1, [&](size_t index) {
+    const auto first = static_cast<SliceId>(index * block);
+    for (SliceId slice = first + 1; slice <= first + block && slice < slices.size() && in_order; ++slice) {
+      if (slices.track[slice] == slices.track[slice - 1] ? comes_first(slices, slice, slice - 1)
+                                                         : slices.track[slice] < slices.track[slice - 1])
+        in_order = false;
+    }
+  });
+  return in_order;
+}
+
 /// A range straddles Python frames by nature: one function opens it, and another closes it.
 bool is_faulty_overlap(const SliceColumns& slices, SliceId earlier, SliceId later) {
   return slices.end_ns[earlier] > slices.start_ns[later] &&
          (slices.kind[earlier] == SliceKind::frame) == (slices.kind[later] == SliceKind::frame);
 }
 
-/// A stable sort. A profiler writes a track as a few lists that are each in order, and merging those is
-/// quick.
-template <class Less>
-void sort_by_merging_runs(std::span<SliceId> ids, const Less& less) {
-  if (std::ranges::is_sorted(ids, less)) return;
-  const auto middle = ids.begin() + std::ssize(ids) / 2;
-  sort_by_merging_runs({ids.begin(), middle}, less);
-  sort_by_merging_runs({middle, ids.end()}, less);
-  // Only where the halves overlap is there anything to merge.
-  const auto first = std::upper_bound(ids.begin(), middle, *middle, less);
-  std::inplace_merge(first, middle, std::lower_bound(middle, ids.end(), *(middle - 1), less), less);
-}
-
 int64_t nest_track(SliceColumns& slices, size_t track) {
   int64_t overlaps = 0;
   const SliceId end = slices.track_first[track + 1];
-  for (SliceId slice = slices.track_first[track] + 1; slice < end && !is_device_work(slices.kind[slice]);
-       ++slice) {
+  for (SliceId slice = slices.track_first[track] + 1; slice < end; ++slice) {
     // The slice before this one and its ancestors are the stack of open slices. An instant holds nothing.
     SliceId open = slice - 1;
     while (open != no_id &&
@@ -80,7 +81,14 @@ void gather(BulkVector<Value>& column, std::span<const SliceId> order) {
 
 }  // namespace
 
-BulkVector<SliceId> sort_slices(SliceColumns& slices, size_t track_count) {
+BulkVector<SliceId> sort_columns(SliceColumns& slices, size_t track_count) {
+  if (is_in_order(slices)) {
+    slices.track_first.clear();
+    for (TrackId track = 0; track <= track_count; ++track)
+      slices.track_first.push_back(
+          static_cast<SliceId>(std::ranges::lower_bound(slices.track, track) - slices.track.begin()));
+    return {};
+  }
   BulkVector<SliceId> order = group_by_track(slices, track_count);
   const auto less = [&](SliceId left, SliceId right) { return comes_first(slices, left, right); };
   for_each_in_parallel(track_count, [&](size_t track) {
@@ -97,11 +105,10 @@ BulkVector<SliceId> sort_slices(SliceColumns& slices, size_t track_count) {
   return order;
 }
 
-int64_t nest_slices(SliceColumns& slices) {
-  slices.link.assign(slices.size(), no_id);
+int64_t nest_slices(SliceColumns& slices, const RankTracks& rank) {
   std::atomic<int64_t> overlaps = 0;
-  for_each_in_parallel(slices.track_first.size() - 1,
-                       [&](size_t track) { overlaps += nest_track(slices, track); });
+  for_each_in_parallel(rank.first_stream - rank.first,
+                       [&](size_t thread) { overlaps += nest_track(slices, rank.first + thread); });
   return overlaps;
 }
 

@@ -13,10 +13,6 @@ namespace {
 /// A step that lost more than this share of its kernels is no measure of the job.
 constexpr double max_lost_share = 0.1;
 
-Trace::SliceRange slices_on(const SliceColumns& slices, TrackId first, TrackId end) {
-  return Trace::SliceRange(slices.track_first[first], slices.track_first[end]);
-}
-
 /// The rank's calls that have work. The runtime's call and the driver's inside it are one launch.
 class CallsWithWork {
  public:
@@ -24,7 +20,7 @@ class CallsWithWork {
       : trace_(trace),
         first_(slices.track_first[rank.first]),
         has_work_(slices.track_first[rank.first_stream] - first_) {
-    for (const SliceId work : slices_on(slices, rank.first_stream, rank.end)) {
+    for (const SliceId work : trace.work_of(rank)) {
       if (trace.launch(work) != no_id) has_work_[outermost(trace.launch(work)) - first_] = true;
     }
   }
@@ -42,7 +38,8 @@ class CallsWithWork {
 };
 
 void sort_by_start(const Trace& trace, std::vector<SliceId>& slices) {
-  std::ranges::stable_sort(slices, {}, [&](SliceId slice) { return trace.start_ns(slice); });
+  const auto start_ns = [&](SliceId slice) { return trace.start_ns(slice); };
+  if (!std::ranges::is_sorted(slices, {}, start_ns)) std::ranges::stable_sort(slices, {}, start_ns);
 }
 
 /// Nodes on several streams may start in another order each time.
@@ -63,7 +60,7 @@ std::vector<KernelLaunch> list_launches(const Trace& trace, const RankTracks& ra
                                         const SliceColumns& slices) {
   std::vector<SliceId> calls;
   const CallsWithWork with_work(trace, rank, slices);
-  for (const SliceId slice : slices_on(slices, rank.first, rank.first_stream)) {
+  for (const SliceId slice : trace.host_slices_of(rank)) {
     if (trace.meaning(slice).effect >= CallEffect::launches && trace.correlation(slice) != 0 &&
         with_work.outermost(slice) == slice)
       calls.push_back(slice);
@@ -113,7 +110,7 @@ int64_t link_graph_nodes(const Trace& trace, const RankTracks& rank, SliceColumn
   if (!trace.mentions(&Meaning::effect, CallEffect::launches_graph)) return 0;
   const CallsWithWork with_work(trace, rank, slices);
   std::vector<SliceId> launches;
-  for (const SliceId call : slices_on(slices, rank.first, rank.first_stream)) {
+  for (const SliceId call : trace.host_slices_of(rank)) {
     if (trace.meaning(call).effect == CallEffect::launches_graph && with_work.outermost(call) == call &&
         !with_work.contains(call))
       launches.push_back(call);
@@ -121,7 +118,7 @@ int64_t link_graph_nodes(const Trace& trace, const RankTracks& rank, SliceColumn
   if (launches.empty()) return 0;
   sort_by_start(trace, launches);
   std::vector<SliceId> nodes;
-  for (const SliceId work : slices_on(slices, rank.first_stream, rank.end)) {
+  for (const SliceId work : trace.work_of(rank)) {
     if (trace.correlation(work) == 0 && trace.start_ns(work) >= trace.start_ns(launches.front()))
       nodes.push_back(work);
   }
@@ -150,7 +147,7 @@ int64_t cut_overlong_work(const Trace& trace, const RankTracks& rank, SliceColum
            trace.meaning(call).effect != CallEffect::launches_graph;
   };
   int64_t count = 0;
-  for (const SliceId work : slices_on(slices, rank.first_stream, rank.end)) {
+  for (const SliceId work : trace.work_of(rank)) {
     const SliceId second = work + 2;
     if (second >= slices.track_first[trace.track_id(work) + 1] ||
         trace.end_ns(work) - max_gpu_clock_error_ns <= std::max(trace.end_ns(work + 1), trace.end_ns(second)))
@@ -169,7 +166,7 @@ LostKernels find_lost_kernels(const Trace& trace, const RankTracks& rank, SliceC
   if (std::ranges::none_of(launches, &KernelLaunch::lost)) return {};
   std::vector<SliceId> steps;
   int64_t settled_ns = INT64_MIN;
-  for (const SliceId slice : slices_on(slices, rank.first, rank.first_stream)) {
+  for (const SliceId slice : trace.host_slices_of(rank)) {
     if (trace.kind(slice) == SliceKind::step) steps.push_back(slice);
     if (trace.meaning(slice).effect == CallEffect::waits_for_device)
       settled_ns = std::max(settled_ns, trace.start_ns(slice));

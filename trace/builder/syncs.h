@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/builder/launches.h"
 #include "trace/model/trace.h"
 

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "support/error.h"
+#include "support/resources/parallel.h"
 #include "support/text/text.h"
 #include "trace/builder/builder.h"
 #include "trace/clocks/clocks.h"
@@ -57,7 +58,7 @@ class Alignment {
   explicit Alignment(const Trace& trace) : trace_(trace), clocks_(trace.ranks().size()) {
     for (size_t rank = 0; rank < clocks_.size(); ++rank) clocks_[rank].set = rank;
     for (TrackId track = 0; track < trace.tracks().size(); ++track) {
-      TimeExtent& extent = clocks_[rank_index(trace, trace.tracks()[track].rank)].extent;
+      TimeExtent& extent = clocks_[trace.rank_index(trace.tracks()[track].rank)].extent;
       for (const SliceId slice : trace.slices_of(track))
         extent = {std::min(extent.start_ns, trace.start_ns(slice)),
                   std::max(extent.end_ns, trace.end_ns(slice))};
@@ -276,16 +277,15 @@ void align_clocks(Trace& trace) {
     const clocks::Correction& line = alignment.correction(rank);
     shift_time(time_ns, line.ns + line.drift_ns(time_ns), trace.ranks_[rank]);
   };
-  for (TrackId track = 0; track < trace.tracks_.size(); ++track) {
-    const size_t rank = clocks::rank_index(trace, trace.tracks_[track].rank);
-    if (alignment.correction(rank).ns == 0 && alignment.correction(rank).slope == 0) continue;
-    for (const SliceId slice : trace.slices_of(track)) {
+  for_each_in_parallel(trace.ranks_.size(), [&](size_t rank) {
+    if (alignment.correction(rank).ns == 0 && alignment.correction(rank).slope == 0) return;
+    for (const SliceId slice : trace.slices_of(trace.tracks_of_rank(rank))) {
       move(trace.slices_.start_ns[slice], rank);
       move(trace.slices_.end_ns[slice], rank);
     }
-  }
+  });
   for (CounterSample& sample : trace.counters_) {
-    const size_t rank = clocks::rank_index(trace, sample.rank);
+    const size_t rank = trace.rank_index(sample.rank);
     if (rank < trace.ranks_.size() && trace.ranks_[rank].rank == sample.rank) move(sample.time_ns, rank);
   }
   for (size_t rank = 0; rank < trace.ranks_.size(); ++rank) {

@@ -36,22 +36,18 @@ size_t shortest_list(const MeetingGroup& group) {
 
 }  // namespace
 
-size_t rank_index(const Trace& trace, int32_t rank) {
-  return static_cast<size_t>(std::ranges::lower_bound(trace.ranks(), rank, {}, &Rank::rank) -
-                             trace.ranks().begin());
-}
-
 std::vector<MeetingGroup> find_groups(const Trace& trace) {
+  const bool meets_on_host = trace.mentions(Topic::host_collective);
   std::vector<StepNames> steps(trace.ranks().size());
   std::map<std::tuple<GroupKey, size_t, int32_t>, IssuedSlices> lists;  // By group, rank and device.
   for (TrackId id = 0; id < trace.tracks().size(); ++id) {
     const Track& track = trace.tracks()[id];
-    const size_t rank = rank_index(trace, track.rank);
+    const size_t rank = trace.rank_index(track.rank);
     const bool on_host = track.kind != TrackKind::stream;
     for (const SliceId slice : trace.slices_of(id)) {
       if (trace.kind(slice) == SliceKind::step) {
         steps[rank].emplace_back(trace.start_ns(slice), trace.name_id(slice));
-      } else if (on_host ? trace.meaning(slice).has(Topic::host_collective)
+      } else if (on_host ? meets_on_host && trace.meaning(slice).has(Topic::host_collective)
                          : trace.kind(slice) == SliceKind::collective) {
         const SliceId issuer = trace.launch(slice) == no_id ? slice : trace.launch(slice);
         const SliceDetail& detail = trace.detail(slice);

@@ -19,7 +19,4 @@ struct MeetingGroup {
 /// The groups with two or more recorded ranks, those that tell most about the clocks first.
 std::vector<MeetingGroup> find_groups(const Trace& trace);
 
-/// A rank's index into Trace::ranks().
-size_t rank_index(const Trace& trace, int32_t rank);
-
 }  // namespace scalescope::clocks

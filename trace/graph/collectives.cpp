@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "trace/graph/point_to_point.h"
@@ -117,15 +118,39 @@ bool is_whole_group(const Trace& trace, SliceId member, size_t recorded) {
   return recorded > 1 && std::cmp_greater_equal(trace.ranks().size(), trace.info().world_size);
 }
 
+struct MemberTimes {
+  SliceId last = no_id;
+  int64_t last_start_ns = INT64_MIN;
+  int64_t first_end_ns = INT64_MAX;
+};
+
+/// It takes every collective's first member, then its second, and so on, which keeps to one rank at a time.
+std::vector<MemberTimes> times_of_members(const Trace& trace, const Members& collectives) {
+  std::vector<MemberTimes> times(collectives.size());
+  std::vector<size_t> open(collectives.size());
+  std::iota(open.begin(), open.end(), 0);
+  for (size_t place = 0; !open.empty(); ++place) {
+    std::erase_if(open, [&](size_t index) { return collectives[index].size() == place; });
+    for (const size_t index : open) {
+      const SliceId member = collectives[index][place];
+      MemberTimes& own = times[index];
+      own.first_end_ns = std::min(own.first_end_ns, trace.end_ns(member));
+      if (trace.start_ns(member) > own.last_start_ns)
+        own = {member, trace.start_ns(member), own.first_end_ns};
+    }
+  }
+  return times;
+}
+
 void match_group(const Trace& trace, const GroupWork& group, CollectiveMatching& matching) {
   Members collectives = match_by_numbers(trace, group);
   if (collectives.empty()) collectives = match_without_numbers(trace, group);
-  for (std::vector<SliceId>& members : collectives) {
-    const SliceId last = std::ranges::max(members, {}, [&](SliceId work) { return trace.start_ns(work); });
-    const SliceId first_done =
-        std::ranges::min(members, {}, [&](SliceId work) { return trace.end_ns(work); });
+  const std::vector<MemberTimes> times = times_of_members(trace, collectives);
+  for (size_t index = 0; index < collectives.size(); ++index) {
+    std::vector<SliceId>& members = collectives[index];
+    const SliceId last = times[index].last;
     const bool matched = members.size() == group.size() &&
-                         trace.start_ns(last) - trace.end_ns(first_done) <= max_skew_ns(trace);
+                         times[index].last_start_ns - times[index].first_end_ns <= max_skew_ns(trace);
     if (!matched) ++matching.unmatched;
     const bool whole = matched && is_whole_group(trace, last, group.size());
     matching.collectives.push_back({.members = std::move(members), .last = whole ? last : no_id});

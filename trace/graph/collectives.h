@@ -25,8 +25,8 @@ struct CollectiveMatching {
   int64_t unmatched = 0;
 };
 
-/// Puts each of `work`, given in the order of issue, into exactly one collective: by group and sequence
-/// number, or by order within the group where the numbers are unknown. A send and its receive are a
+/// Puts each of `work`, with each device's in the order of issue, into exactly one collective: by group and
+/// sequence number, or by order within the group where the numbers are unknown. A send and its receive are a
 /// collective of two.
 CollectiveMatching match_collectives(const Trace& trace, std::span<const SliceId> work);
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/graph/collectives.h"
 #include "trace/model/trace.h"
 
@@ -33,17 +33,26 @@ class Graph {
   SliceId previous(SliceId work) const;
 
   std::span<const CollectiveNode> collectives() const { return matching_.collectives; }
+  /// The members of all, rank by rank and in the order of issue. In this order a pass has one rank's slices
+  /// in hand at a time.
+  std::span<const SliceId> members() const { return members_; }
   /// `work` must be a collective.
-  const CollectiveNode& collective_of(SliceId work) const { return matching_.collectives[collective_[work]]; }
+  const CollectiveNode& collective_of(SliceId work) const {
+    return matching_.collectives[collective_[index_of(work)]];
+  }
   /// How many collectives were not found on every recorded member of their group.
   int64_t unmatched_collectives() const { return matching_.unmatched; }
 
  private:
+  /// Among all device work.
+  SliceId index_of(SliceId work) const { return work - host_slices_before_[trace_.track_id(work)]; }
   void find_issuers(TrackId stream);
 
   const Trace& trace_;
-  BulkVector<SliceId> issuer_;  // The work itself on a stream with no launch records.
+  std::vector<SliceId> host_slices_before_;  // By track.
+  BulkVector<SliceId> issuer_;               // The work itself on a stream with no launch records.
   BulkVector<uint32_t> collective_;
+  BulkVector<SliceId> members_;
   CollectiveMatching matching_;
 };
 

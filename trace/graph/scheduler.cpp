@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 
 namespace scalescope {
 

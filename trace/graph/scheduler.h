@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "support/error.h"
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/model/records.h"
 
 namespace scalescope {

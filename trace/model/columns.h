@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/model/records.h"
 
 namespace scalescope {

@@ -33,4 +33,20 @@ CollectiveOp Trace::operation(SliceId collective) const {
   return found == send_receive && mentions(&Meaning::operation, all_to_all) ? all_to_all : found;
 }
 
+std::span<const Edge> Trace::edges_into(const RankTracks& rank) const {
+  return {std::ranges::lower_bound(edges_, slices_.track_first[rank.first], {}, &Edge::to),
+          std::ranges::lower_bound(edges_, slices_.track_first[rank.end], {}, &Edge::to)};
+}
+
+RankTracks Trace::tracks_of_rank(size_t index) const {
+  const auto tracks = std::ranges::equal_range(tracks_, ranks_[index].rank, {}, &Track::rank);
+  const auto streams = std::ranges::find(tracks, TrackKind::stream, &Track::kind);
+  const auto id_at = [&](auto position) { return static_cast<TrackId>(position - tracks_.begin()); };
+  return {ranks_[index].rank, id_at(tracks.begin()), id_at(streams), id_at(tracks.end())};
+}
+
+size_t Trace::rank_index(int32_t rank) const {
+  return static_cast<size_t>(std::ranges::lower_bound(ranks_, rank, {}, &Rank::rank) - ranks_.begin());
+}
+
 }  // namespace scalescope

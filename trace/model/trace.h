@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/model/columns.h"
 #include "trace/model/defect.h"
 #include "trace/model/meaning.h"
@@ -29,6 +29,17 @@ struct Edge {
   EdgeKind kind = EdgeKind::wait;
 
   bool operator==(const Edge&) const = default;
+};
+
+/// The tracks of one rank: threads from `first`, streams from `first_stream` to `end`.
+struct RankTracks {
+  int32_t rank = 0;
+  TrackId first = 0;
+  TrackId first_stream = 0;
+  TrackId end = 0;
+
+  auto threads() const { return std::views::iota(first, first_stream); }
+  auto streams() const { return std::views::iota(first_stream, end); }
 };
 
 /// A finished timeline of one run, made by TraceBuilder. Times are nanoseconds on one clock.
@@ -54,9 +65,16 @@ class Trace {
   std::span<const std::string> notes() const { return notes_; }
 
   SliceId slice_count() const { return slices_.size(); }
-  SliceRange slices_of(TrackId track) const {
-    return SliceRange(slices_.track_first[track], slices_.track_first[track + 1]);
+  SliceRange slices_of(TrackId track) const { return slices_between(track, track + 1); }
+  /// Of ranks()[index].
+  RankTracks tracks_of_rank(size_t index) const;
+  /// Where a rank is in ranks().
+  size_t rank_index(int32_t rank) const;
+  SliceRange slices_of(const RankTracks& rank) const { return slices_between(rank.first, rank.end); }
+  SliceRange host_slices_of(const RankTracks& rank) const {
+    return slices_between(rank.first, rank.first_stream);
   }
+  SliceRange work_of(const RankTracks& rank) const { return slices_between(rank.first_stream, rank.end); }
 
   int64_t start_ns(SliceId slice) const { return slices_.start_ns[slice]; }
   int64_t end_ns(SliceId slice) const { return slices_.end_ns[slice]; }
@@ -94,10 +112,15 @@ class Trace {
   /// Sorted by `to`. Launches and stream order are implied, and not listed.
   std::span<const Edge> edges() const { return edges_; }
   std::span<const Edge> edges_into(SliceId slice) const;
+  std::span<const Edge> edges_into(const RankTracks& rank) const;
 
  private:
   friend class TraceBuilder;
   friend void align_clocks(Trace& trace);
+
+  SliceRange slices_between(TrackId first, TrackId end) const {
+    return SliceRange(slices_.track_first[first], slices_.track_first[end]);
+  }
 
   TraceInfo info_;
   std::vector<Rank> ranks_;

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "support/error.h"
+#include "support/resources/bulk.h"
 #include "support/text/text.h"
-#include "support/work/bulk.h"
 #include "trace/scope/chunk.h"
 #include "trace/scope/schema.h"
 #include "trace/scope/scope_file.h"

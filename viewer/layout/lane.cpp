@@ -4,6 +4,22 @@
 #include <utility>
 
 namespace scalescope::viewer {
+namespace {
+
+template <class Place>
+void place_in_lanes(const Trace& trace, TrackId track, const Place& place) {
+  std::vector<int64_t> free_from_ns;
+  for (const SliceId slice : trace.slices_of(track)) {
+    size_t lane = 0;
+    while (lane < free_from_ns.size() && free_from_ns[lane] > trace.start_ns(slice)) ++lane;
+    if (lane == max_lanes) continue;
+    if (lane == free_from_ns.size()) free_from_ns.emplace_back();
+    free_from_ns[lane] = trace.end_ns(slice);
+    place(slice, lane);
+  }
+}
+
+}  // namespace
 
 Lane::Lane(const Trace& trace, std::vector<SliceId> slices) : trace_(&trace), slices_(std::move(slices)) {
   slices_.shrink_to_fit();
@@ -25,22 +41,24 @@ size_t Lane::find(SliceId slice) const {
 
 std::vector<Lane> split_into_lanes(const Trace& trace, TrackId track) {
   std::vector<std::vector<SliceId>> members;
-  std::vector<int64_t> free_from_ns;
-  for (const SliceId slice : trace.slices_of(track)) {
-    size_t lane = 0;
-    while (lane < members.size() && free_from_ns[lane] > trace.start_ns(slice)) ++lane;
-    if (lane == max_lanes) continue;
-    if (lane == members.size()) {
-      members.emplace_back();
-      free_from_ns.emplace_back();
-    }
+  place_in_lanes(trace, track, [&](SliceId slice, size_t lane) {
+    if (lane == members.size()) members.emplace_back();
     members[lane].push_back(slice);
-    free_from_ns[lane] = trace.end_ns(slice);
-  }
+  });
   std::vector<Lane> lanes;
   lanes.reserve(members.size());
   for (std::vector<SliceId>& slices : members) lanes.emplace_back(trace, std::move(slices));
   return lanes;
+}
+
+TrackOutline outline_of(const Trace& trace, TrackId track) {
+  TrackOutline outline;
+  place_in_lanes(trace, track, [&](SliceId slice, size_t lane) {
+    outline = {std::max(outline.lanes, lane + 1),
+               {std::min(outline.time.start_ns, trace.start_ns(slice)),
+                std::max(outline.time.end_ns, trace.end_ns(slice))}};
+  });
+  return outline;
 }
 
 }  // namespace scalescope::viewer

@@ -40,4 +40,11 @@ inline constexpr size_t max_lanes = 128;
 /// Puts each slice in the first lane that is free, which for nested slices is their depth.
 std::vector<Lane> split_into_lanes(const Trace& trace, TrackId track);
 
+/// What a row must know of a track before its slices are looked at.
+struct TrackOutline {
+  size_t lanes = 0;
+  TimeRange time{INT64_MAX, INT64_MIN};
+};
+TrackOutline outline_of(const Trace& trace, TrackId track);
+
 }  // namespace scalescope::viewer

@@ -5,6 +5,9 @@
 namespace scalescope::viewer {
 
 Ribbon::Ribbon(std::span<const reports::Segment> segments) {
+  bounds_ns_.reserve(segments.size() + 1);
+  buckets_.reserve(segments.size());
+  blamed_.reserve(segments.size());
   int64_t longest_ns = 0;
   for (const reports::Segment& segment : segments) {
     // Nearly every wait for a launch has parts, in the operator and in the queue. The longest speaks for all.
@@ -18,9 +21,7 @@ Ribbon::Ribbon(std::span<const reports::Segment> segments) {
     blamed_.push_back(segment.blamed);
   }
   if (!segments.empty()) bounds_ns_.push_back(segments.back().end_ns);
-  bounds_ns_.shrink_to_fit();
-  buckets_.shrink_to_fit();
-  blamed_.shrink_to_fit();
+  settle(bounds_ns_, buckets_, blamed_);
   blocks_.summarize(*this);
 }
 

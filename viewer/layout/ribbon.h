@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "reports/analysis/ledger/ledger.h"
 #include "reports/model/bucket.h"
+#include "support/resources/bulk.h"
 #include "viewer/layout/blocks.h"
 
 namespace scalescope::viewer {
@@ -29,6 +29,7 @@ struct BucketTimes : PerBucket<int64_t> {
 /// joins neighbours that have the same explanation, so the ledger itself can be dropped.
 class Ribbon {
  public:
+  Ribbon() = default;
   explicit Ribbon(std::span<const reports::Segment> segments);
 
   size_t size() const { return buckets_.size(); }
@@ -46,9 +47,9 @@ class Ribbon {
   size_t item_at(int64_t time_ns) const;
 
  private:
-  std::vector<int64_t> bounds_ns_;
-  std::vector<Bucket> buckets_;
-  std::vector<SliceId> blamed_;
+  BulkVector<int64_t> bounds_ns_;
+  BulkVector<Bucket> buckets_;
+  BulkVector<SliceId> blamed_;
   BlockSums<BucketTimes> blocks_;
 };
 

@@ -101,12 +101,12 @@ void TimelineRows::add_row(TimelineRow row) {
 }
 
 void TimelineRows::add_track(const Timeline& timeline, TrackId track) {
-  if (timeline.lanes(track).empty()) return;
+  if (timeline.lane_count(track) == 0) return;
   row_of_track_[track] = rows_.size();
   add_row({.kind = RowKind::track,
            .index = track,
            .label = track_label(timeline.trace().tracks()[track]),
-           .lanes = timeline.lanes(track).size()});
+           .lanes = timeline.lane_count(track)});
 }
 
 void TimelineRows::add_counters(const Timeline& timeline, int32_t rank, int32_t device) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "reports/model/phrases.h"
+#include "support/resources/parallel.h"
 #include "support/statistics.h"
 #include "support/text/text.h"
 
@@ -29,15 +30,18 @@ Arrow transfer_arrow(const Trace& trace, SliceId one, SliceId other) {
 
 Timeline::Timeline(std::shared_ptr<const Trace> trace, const reports::Ledger& ledger)
     : trace_(std::move(trace)),
+      tracks_(trace_->tracks().size()),
       dependencies_(ledger.dependencies().table()),
       collectives_(ledger.graph().collectives().begin(), ledger.graph().collectives().end()) {
   for (const std::string& name : trace_->names()) names_.push_back(printable(name, 300));
-  for (const reports::DeviceLedger& device : ledger.devices()) {
-    devices_.push_back({.label = reports::device_name(trace_->info().source, device.totals),
-                        .totals = device.totals,
-                        .ribbon = Ribbon(device.segments),
-                        .step_bounds_ns = device.step_bounds_ns});
-  }
+  devices_ = map_in_parallel(ledger.devices().size(), [&](size_t index) {
+    const reports::DeviceLedger& device = ledger.devices()[index];
+    return DeviceLine{.label = reports::device_name(trace_->info().source, device.totals),
+                      .totals = device.totals,
+                      .ribbon = Ribbon(device.segments),
+                      .streams = device.streams,
+                      .step_bounds_ns = device.step_bounds_ns};
+  });
   index_collectives();
   index_tracks();
   index_counters();
@@ -62,14 +66,18 @@ void Timeline::index_collectives() {
 }
 
 void Timeline::index_tracks() {
-  for (TrackId id = 0; id < trace_->tracks().size(); ++id) {
-    for (const Lane& lane : lanes_.emplace_back(split_into_lanes(*trace_, id))) {
-      widen(extent_, {lane.time_of(0).start_ns, lane.time_of(lane.size() - 1).end_ns});
-    }
-    const Track& track = trace_->tracks()[id];
-    if (track.kind != TrackKind::stream) continue;
-    if (const auto device = find_device(track.rank, track.device)) devices_[*device].streams.push_back(id);
+  const std::vector<TrackOutline> outlines = map_in_parallel(
+      tracks_.size(), [&](size_t track) { return outline_of(*trace_, static_cast<TrackId>(track)); });
+  for (size_t track = 0; track < tracks_.size(); ++track) {
+    tracks_[track].lane_count = outlines[track].lanes;
+    widen(extent_, outlines[track].time);
   }
+}
+
+std::span<const Lane> Timeline::lanes(TrackId track) const {
+  TrackLanes& own = tracks_[track];
+  std::call_once(own.laid_out, [&] { own.lanes = split_into_lanes(*trace_, track); });
+  return own.lanes;
 }
 
 void Timeline::index_counters() {

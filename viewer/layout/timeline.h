@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -63,7 +64,9 @@ class Timeline {
   /// The devices, in the order of the report's ledger.
   std::span<const DeviceLine> devices() const { return devices_; }
   std::optional<size_t> find_device(int32_t rank, int32_t index) const;
-  std::span<const Lane> lanes(TrackId track) const { return lanes_[track]; }
+  size_t lane_count(TrackId track) const { return tracks_[track].lane_count; }
+  /// They are laid out when first asked for, since few of a thousand ranks are ever looked at.
+  std::span<const Lane> lanes(TrackId track) const;
   /// Which lane of its track holds the slice; none if it nests too deep.
   std::optional<size_t> lane_of(SliceId slice) const;
   std::span<const CounterSeries> counters() const { return counters_; }
@@ -85,6 +88,12 @@ class Timeline {
   size_t step_at(int64_t time_ns) const;
 
  private:
+  struct TrackLanes {
+    size_t lane_count = 0;
+    std::once_flag laid_out;
+    std::vector<Lane> lanes;
+  };
+
   void index_tracks();
   void index_counters();
   void index_collectives();
@@ -94,7 +103,7 @@ class Timeline {
   TimeRange extent_{INT64_MAX, INT64_MIN};
   std::vector<std::string> names_;
   std::vector<DeviceLine> devices_;
-  std::vector<std::vector<Lane>> lanes_;
+  mutable std::vector<TrackLanes> tracks_;
   std::vector<CounterSeries> counters_;
   reports::DependencyTable dependencies_;
   std::vector<CollectiveNode> collectives_;

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "support/error.h"
-#include "support/work/watch.h"
+#include "support/resources/watch.h"
 
 namespace scalescope::viewer {
 

@@ -33,6 +33,7 @@ struct Recording {
   std::filesystem::path path;
   TraceBuilder records;
   std::optional<ProcessFacts> process;  // Empty if the records already carry their ranks and final times.
+  bool origin_applied = false;          // The records' times already count from the process's origin.
 };
 
 }  // namespace scalescope

@@ -14,7 +14,6 @@
 
 #include "probes/import/recorded/processes.h"
 #include "support/text/text.h"
-#include "support/work/parallel.h"
 
 namespace scalescope {
 namespace {
@@ -65,6 +64,11 @@ bool names_tell_ranks(const std::vector<Recording>& recordings) {
   return ranks.size() == recordings.size();
 }
 
+void apply_origin(Recording& recording) {
+  if (recording.process && recording.process->origin_ns && !std::exchange(recording.origin_applied, true))
+    recording.records.shift_times(*recording.process->origin_ns, {.origin = recording.path.native()});
+}
+
 void place_processes(std::vector<Recording>& recordings) {
   if (!names_tell_ranks(recordings)) number_processes(recordings);
   // The origin comes last in a file, so a cut takes it away. The ranks of a run share it.
@@ -72,14 +76,14 @@ void place_processes(std::vector<Recording>& recordings) {
   for (const Recording& recording : recordings) {
     if (recording.process) shared_origin_ns = recording.process->origin_ns.value_or(shared_origin_ns);
   }
-  for_each_in_parallel(recordings.size(), [&](size_t index) {
-    Recording& recording = recordings[index];
-    if (!recording.process) return;
-    const ProcessFacts& process = *recording.process;
+  for (Recording& recording : recordings) {
+    if (!recording.process) continue;
     recording.records.assign_to(
-        {.rank = rank_of(recording, recordings.size() == 1), .origin = recording.path.native()},
-        process.origin_ns.value_or(process.cut_off ? shared_origin_ns : 0));
-  });
+        {.rank = rank_of(recording, recordings.size() == 1), .origin = recording.path.native()});
+    if (recording.process->cut_off && !recording.process->origin_ns)
+      recording.process->origin_ns = shared_origin_ns;
+    apply_origin(recording);
+  }
 }
 
 [[noreturn]] void refuse_twins(const Recording& first, const Recording& second, int32_t rank) {
@@ -178,6 +182,11 @@ std::optional<int32_t> rank_in_name(const std::filesystem::path& path) {
   return std::nullopt;
 }
 
+void set_aside(Recording& recording) {
+  apply_origin(recording);
+  recording.records.set_aside();
+}
+
 TraceBuilder join_ranks(std::vector<Recording> recordings) {
   join_recorded_processes(recordings);
   place_processes(recordings);
@@ -185,6 +194,11 @@ TraceBuilder join_ranks(std::vector<Recording> recordings) {
   require_same(recordings, &TraceInfo::world_size,
                [](int32_t size) { return fmt::format("a job of {} ranks", size); });
   require_same(recordings, &TraceInfo::framework, quote);
+  // In this order, the slices of the run are sorted as soon as they are joined.
+  std::ranges::stable_sort(recordings, {}, [](const Recording& recording) {
+    const std::vector<Rank> ranks = recording.records.ranks();
+    return ranks.empty() ? 0 : ranks.front().rank;
+  });
   TraceBuilder run = std::move(recordings.front().records);
   std::vector<TraceBuilder> others;
   for (Recording& recording : std::span(recordings).subspan(1))

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "support/work/parallel.h"
+#include "support/resources/parallel.h"
 
 namespace scalescope::chrome {
 namespace {

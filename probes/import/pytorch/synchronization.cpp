@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
+#include "support/sorting.h"
 
 namespace scalescope::pytorch {
 namespace {
@@ -52,9 +53,10 @@ void Synchronization::add_work(const SliceRecord& work, const SliceDetail& detai
 
 void Synchronization::finish(const Streams& streams, TraceBuilder& records) {
   if (streams.empty()) return;
-  std::ranges::stable_sort(calls_, {}, &Call::correlation);
-  std::ranges::stable_sort(work_, {}, &Work::correlation);
-  std::ranges::stable_sort(stated_, {}, &StatedSync::correlation);
+  const auto by_correlation = [](const auto& a, const auto& b) { return a.correlation < b.correlation; };
+  sort_by_merging_runs(std::span(calls_), by_correlation);
+  sort_by_merging_runs(std::span(work_), by_correlation);
+  sort_by_merging_runs(std::span(stated_), by_correlation);
   for (const StatedSync& sync : stated_) emit_stated(sync, streams, records);
   emit_implied(streams, records);
 }

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/builder/builder.h"
 
 namespace scalescope::pytorch {

@@ -15,7 +15,7 @@
 #include "probes/import/pytorch/event.h"
 #include "probes/import/pytorch/properties.h"
 #include "probes/import/pytorch/synchronization.h"
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/builder/builder.h"
 
 namespace scalescope::pytorch {

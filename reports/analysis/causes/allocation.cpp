@@ -25,6 +25,7 @@ std::set<uint32_t> steps_with(const Ledger& ledger, bool frees_only) {
 }
 
 Finding detect_allocation(Charge& charge) {
+  if (!charge.ledger().has_gaps_in(Role::allocation)) return {};
   const int64_t steps = charge.ledger().devices().front().totals.steps;
   const std::set<uint32_t> allocating = steps_with(charge.ledger(), false);
   const std::set<uint32_t> freeing = steps_with(charge.ledger(), true);

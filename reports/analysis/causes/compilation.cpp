@@ -6,7 +6,7 @@ namespace {
 
 Finding detect_compilation(Charge& charge) {
   const auto compiles = [](const Segment& each) { return each.role == Role::compilation; };
-  const Portion idle = charge.take_all(compiles);
+  const Portion idle = charge.take_gaps_in(Role::compilation);
   if (!idle) return {};
   Finding finding = stall_finding(idle, charge);
   const bool later =

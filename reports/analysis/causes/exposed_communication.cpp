@@ -5,7 +5,6 @@
 #include <cmath>
 #include <map>
 #include <span>
-#include <unordered_map>
 
 #include "reports/analysis/causes/causes.h"
 #include "reports/analysis/causes/shared/layouts.h"
@@ -98,17 +97,16 @@ Portion take_waits_behind_transfers(Charge& charge) {
 double recorded_waiting_ns(const Ledger& ledger) {
   const Trace& trace = ledger.trace();
   if (trace.defects()[static_cast<size_t>(Defect::unaligned_clock)] > 0) return 0;
-  std::unordered_map<const CollectiveNode*, int64_t> last_start_ns;
-  const auto joined_ns = [&](SliceId work) {
-    const CollectiveNode& collective = ledger.graph().collective_of(work);
-    const auto [known, added] = last_start_ns.try_emplace(&collective, INT64_MIN);
-    for (size_t member = 0; added && member < collective.members.size(); ++member)
-      known->second = std::max(known->second, trace.start_ns(collective.members[member]));
-    return known->second;
+  const std::span<const CollectiveNode> collectives = ledger.graph().collectives();
+  std::vector<int64_t> last_start_ns(collectives.size(), INT64_MIN);
+  const auto joined_ns = [&](SliceId work) -> int64_t& {
+    return last_start_ns[&ledger.graph().collective_of(work) - collectives.data()];
   };
+  for (const SliceId member : ledger.graph().members())
+    joined_ns(member) = std::max(joined_ns(member), trace.start_ns(member));
   const Portion waits = measure_segments(ledger, [&](const Segment& each) -> int64_t {
     if (!ledger.is_unsplit(each)) return 0;
-    return std::clamp(joined_ns(each.work), each.start_ns, each.end_ns) - each.start_ns;
+    return std::clamp<int64_t>(joined_ns(each.work), each.start_ns, each.end_ns) - each.start_ns;
   });
   return waits.sum_ns() / static_cast<double>(ledger.devices().size());
 }

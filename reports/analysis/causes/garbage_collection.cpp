@@ -5,8 +5,7 @@ namespace scalescope::reports {
 namespace {
 
 Finding detect_garbage_collection(Charge& charge) {
-  return stall_finding(
-      charge.take_all([](const Segment& each) { return each.role == Role::garbage_collection; }), charge);
+  return stall_finding(charge.take_gaps_in(Role::garbage_collection), charge);
 }
 
 bool remove_garbage_collection(Edit& edit, std::span<const size_t> /*culprits*/) {

@@ -15,18 +15,25 @@ class HostCode {
  public:
   explicit HostCode(const Ledger& ledger)
       : trace_(ledger.trace()), users_code_(trace_), profiling_(slices_within(trace_, Role::profiling)) {
-    double device_ns = 0;
-    for (const DeviceLedger& device : ledger.devices()) {
-      device_ns += ns_per_step(device.totals).sum();
+    const auto by_device = map_in_parallel(ledger.devices().size(), [&](size_t index) {
+      const DeviceLedger& device = ledger.devices()[index];
+      std::map<NameId, double> own_ns;
       for (const Segment& each : device.segments) {
         if (each.state == DeviceState::unissued && qualifies(each.bucket, each.role, each.blamed))
-          name_ns_[name_of(each.blamed)] +=
+          own_ns[name_of(each.blamed)] +=
               static_cast<double>(each.duration_ns()) / static_cast<double>(device.totals.steps);
       }
+      return own_ns;
+    });
+    double device_ns = 0;
+    for (size_t index = 0; index < by_device.size(); ++index) {
+      device_ns += ns_per_step(ledger.devices()[index].totals).sum();
+      for (const auto& [name, ns] : by_device[index]) name_ns_[name] += ns;
     }
     std::erase_if(name_ns_, [&](const auto& each) { return each.second < min_name_share * device_ns; });
   }
 
+  bool empty() const { return name_ns_.empty(); }
   bool holds(Bucket bucket, Role role, SliceId slice) const {
     return qualifies(bucket, role, slice) && name_ns_.contains(name_of(slice));
   }
@@ -70,6 +77,7 @@ Finding detect_host_code(Charge& charge) {
   // With no steps, the recording includes the start-up, which is all host code.
   if (!charge.ledger().steps_marked()) return {};
   const HostCode code(charge.ledger());
+  if (code.empty()) return {};
   const auto fits = [&](const Segment& each) {
     return each.state == DeviceState::unissued && code.holds(each.bucket, each.role, each.blamed);
   };

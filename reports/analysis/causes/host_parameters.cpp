@@ -21,7 +21,7 @@ bool host_holds_table(const Ledger& ledger) {
 
 Finding detect_host_parameters(Charge& charge) {
   const Trace& trace = charge.trace();
-  const Portion tasks = charge.take_all([](const Segment& each) { return each.role == Role::parameters; });
+  const Portion tasks = charge.take_gaps_in(Role::parameters);
   if (!tasks) return {};
   Finding finding = charge.open_finding();
   cite(finding, tasks, "On the host: {}, for {} a step with the device idle.", tasks.top_names(trace),

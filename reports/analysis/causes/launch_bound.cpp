@@ -7,9 +7,9 @@
 
 #include "reports/analysis/causes/causes.h"
 #include "reports/analysis/causes/shared/removal.h"
+#include "support/resources/bulk.h"
 #include "support/statistics.h"
 #include "support/text/text.h"
-#include "support/work/bulk.h"
 
 namespace scalescope::reports {
 namespace {
@@ -27,9 +27,7 @@ double median_duration_ns(const Trace& trace, const Fits& fits) {
   return durations_ns.empty() ? 0 : median(std::move(durations_ns));
 }
 
-void warn_of_profiler_overhead(const Trace& trace, Finding& finding) {
-  const double ns =
-      median_duration_ns(trace, [&](SliceId slice) { return trace.meaning(slice).has(Topic::trivial); });
+void warn_of_profiler_overhead(double ns, Finding& finding) {
   if (ns < inflated_operator_ns) return;
   say(finding, "Even trivial operators take {}, so much of this may be profiler overhead.",
       Figure("trivial_operator_ns", ns));
@@ -59,10 +57,19 @@ Finding detect_launch_bound(Charge& charge) {
       charge.take_all([&](const Segment& gap) { return waits_for_launch(charge.ledger(), gap); });
   if (!idle) return {};
   Finding finding = charge.open_finding();
-  count_launches(charge.ledger(), finding);
+  double kernel_ns = 0;
+  double trivial_ns = 0;
+  run_in_parallel(
+      [&] {
+        trivial_ns = median_duration_ns(
+            trace, [&](SliceId slice) { return trace.meaning(slice).has(Topic::trivial); });
+      },
+      [&] {
+        kernel_ns =
+            median_duration_ns(trace, [&](SliceId slice) { return trace.kind(slice) == SliceKind::kernel; });
+      },
+      [&] { count_launches(charge.ledger(), finding); });
   const Figure launches("launches", figure_of(finding, "launches"));
-  const double kernel_ns =
-      median_duration_ns(trace, [&](SliceId slice) { return trace.kind(slice) == SliceKind::kernel; });
   cite(finding, idle, "The device idles {} a step while the host makes {} {}{}.", idle.figure("idle_ns"),
        launches, launches.value == 1 ? "launch" : "launches",
        kernel_ns > 0 ? worded(finding, "; the median kernel takes {}", Figure("median_kernel_ns", kernel_ns))
@@ -70,7 +77,7 @@ Finding detect_launch_bound(Charge& charge) {
   // Other profilers record every operator or call, which can double the host's time.
   if (trace.info().source == Source::import && charge.facts().unprofiled_step_ns == 0) {
     finding.alternatives.emplace_back(causes::profiler_overhead.name);
-    warn_of_profiler_overhead(trace, finding);
+    warn_of_profiler_overhead(trivial_ns, finding);
   }
   charge.take_waits_behind(finding);
   return finding;

@@ -24,16 +24,14 @@ struct Hub {
 using KernelCounts = std::map<NameId, int64_t>;
 
 std::vector<KernelCounts> count_kernels(const Ledger& ledger) {
-  std::vector<KernelCounts> counts;
-  for (const DeviceLedger& device : ledger.devices()) {
-    KernelCounts& count = counts.emplace_back();
-    for (const Segment& segment : device.segments) {
-      if (segment.bucket == Bucket::compute && segment.end_ns == ledger.trace().end_ns(segment.work)) {
-        ++count[ledger.trace().name_id(segment.work)];
-      }
+  return map_in_parallel(ledger.devices().size(), [&](size_t device) {
+    KernelCounts counts;
+    for (const Segment& segment : ledger.devices()[device].segments) {
+      if (segment.bucket == Bucket::compute && segment.end_ns == ledger.trace().end_ns(segment.work))
+        ++counts[ledger.trace().name_id(segment.work)];
     }
-  }
-  return counts;
+    return counts;
+  });
 }
 
 /// Kernels that a device runs more than twice as often as any other does are its lone work.
@@ -49,11 +47,13 @@ Hub find_hub(const Ledger& ledger) {
   }
   Hub best;
   for (size_t device = 0; device < counts.size(); ++device) {
+    const auto is_lone = [&](const auto& count) { return count.second > 2 * top_two[count.first].second; };
+    if (std::ranges::none_of(counts[device], is_lone)) continue;
     Hub hub{.device = device};
     for (const Segment& segment : ledger.devices()[device].segments) {
       if (segment.bucket != Bucket::compute) continue;
       const auto count = counts[device].find(ledger.trace().name_id(segment.work));
-      if (count == counts[device].end() || count->second <= 2 * top_two[count->first].second) continue;
+      if (count == counts[device].end() || !is_lone(*count)) continue;
       hub.lone.add(segment.start_ns, segment.end_ns, segment.duration_ns());
       hub.work.push_back(segment.work);
       hub.kernels.add(ledger, device, segment, segment.duration_ns());

@@ -7,26 +7,25 @@ namespace {
 
 Finding detect_slow_copies(Charge& charge) {
   const Trace& trace = charge.trace();
+  const Portion copies = charge.take_all([&](const Segment& each) { return is_host_copy(trace, each); });
+  // The driver first copies pageable memory into a pinned buffer, during the call.
+  const Portion staging = charge.take_all([&](const Segment& gap) {
+    return gap.state == DeviceState::queued && gap.bucket == Bucket::launch &&
+           trace.detail(gap.work).pageable;
+  });
   double bytes = 0;
   double sized_ns = 0;
   int64_t pageable_lead_ns = 0;  // Over the pinned copies.
-  const Portion copies = charge.take_all([&](const Segment& segment) {
-    if (!is_host_copy(trace, segment)) return false;
-    const SliceDetail& detail = trace.detail(segment.work);
-    pageable_lead_ns += detail.pageable ? segment.duration_ns() : -segment.duration_ns();
-    if (detail.bytes > 0) {
+  for (size_t device = 0; device < charge.ledger().devices().size(); ++device) {
+    for (const Charge::Taken& taken : charge.taken(device)) {
+      const Segment& segment = charge.ledger().devices()[device].segments[taken.segment];
+      const SliceDetail& detail = trace.detail(segment.work);
+      pageable_lead_ns += detail.pageable ? segment.duration_ns() : -segment.duration_ns();
+      if (segment.idle() || detail.bytes <= 0) continue;
       bytes += static_cast<double>(detail.bytes);
       sized_ns += static_cast<double>(trace.duration_ns(segment.work));
     }
-    return true;
-  });
-  // The driver first copies pageable memory into a pinned buffer, during the call.
-  const Portion staging = charge.take_all([&](const Segment& gap) {
-    const bool stages =
-        gap.state == DeviceState::queued && gap.bucket == Bucket::launch && trace.detail(gap.work).pageable;
-    if (stages) pageable_lead_ns += gap.duration_ns();
-    return stages;
-  });
+  }
   const bool pageable = pageable_lead_ns > 0;
   Finding finding = charge.open_finding();
   cite(finding, copies, "Copies to or from {}host memory take {} a step with no compute beside them{}.",

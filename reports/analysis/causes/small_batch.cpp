@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <vector>
 
 #include "reports/analysis/causes/causes.h"
 #include "reports/analysis/causes/shared/memory.h"
 #include "reports/model/phrases.h"
+#include "support/resources/bulk.h"
+#include "support/sorting.h"
 #include "support/statistics.h"
-#include "support/work/bulk.h"
 
 namespace scalescope::reports {
 namespace {
@@ -29,7 +32,7 @@ constexpr double wanted_overhead = 0.125;
 double empty_ns_per_step(const Ledger& ledger, size_t device,
                          BulkVector<std::pair<int64_t, int64_t>>& changes) {
   const DeviceLedger& each = ledger.devices()[device];
-  std::ranges::sort(changes);
+  sort_by_merging_runs(std::span(changes), std::less());
   double empty_ns = 0;
   int64_t blocks = 0;
   int64_t since_ns = 0;
@@ -46,18 +49,16 @@ double empty_ns_per_step(const Ledger& ledger, size_t device,
 /// That time, summed over the devices. A kernel of unknown size fills its device.
 double jointly_empty_ns(const Ledger& ledger) {
   const Trace& trace = ledger.trace();
-  std::vector<BulkVector<std::pair<int64_t, int64_t>>> changes(
-      ledger.devices().size());  // A time, and the blocks added.
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
-    if (trace.kind(work) != SliceKind::kernel || !ledger.in_steps(work)) continue;
-    const int64_t blocks = trace.blocks(work) > 0 ? int64_t{trace.blocks(work)} : int64_t{INT32_MAX};
-    changes[ledger.device_of(work)].insert(changes[ledger.device_of(work)].end(),
-                                           {{trace.start_ns(work), blocks}, {trace.end_ns(work), -blocks}});
-  }
-  double sum_ns = 0;
-  for (size_t device = 0; device < changes.size(); ++device)
-    sum_ns += empty_ns_per_step(ledger, device, changes[device]);
-  return sum_ns;
+  const std::vector<double> by_device = map_in_parallel(ledger.devices().size(), [&](size_t device) {
+    BulkVector<std::pair<int64_t, int64_t>> changes;  // A time, and the blocks added.
+    for (const SliceId work : ledger.devices()[device].work_in(trace)) {
+      if (trace.kind(work) != SliceKind::kernel || !ledger.in_steps(work)) continue;
+      const int64_t blocks = trace.blocks(work) > 0 ? int64_t{trace.blocks(work)} : int64_t{INT32_MAX};
+      changes.insert(changes.end(), {{trace.start_ns(work), blocks}, {trace.end_ns(work), -blocks}});
+    }
+    return empty_ns_per_step(ledger, device, changes);
+  });
+  return std::accumulate(by_device.begin(), by_device.end(), 0.0);
 }
 
 /// Measures from grid sizes how much of the multiprocessors the kernels leave empty. It charges nothing yet,

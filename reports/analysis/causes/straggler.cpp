@@ -194,9 +194,8 @@ std::vector<Lateness> find_late_devices(const Charge& charge, const Stages& stag
   std::vector<Lateness> late;
   for (const std::vector<size_t>& peers : stages.peers) {
     if (peers.size() < 2) continue;
-    std::vector<DeviceTimes> excess;
-    excess.reserve(peers.size());
-    for (const size_t device : peers) excess.push_back(times_of(charge, device, steps));
+    std::vector<DeviceTimes> excess =
+        map_in_parallel(peers.size(), [&](size_t peer) { return times_of(charge, peers[peer], steps); });
     subtract_the_others(excess);
     for (size_t peer = 0; peer < peers.size(); ++peer) {
       std::optional<Lateness> each = lateness_of(ledger, peers[peer], excess[peer]);

@@ -21,6 +21,7 @@ int64_t steps_per_summary(const Ledger& ledger) {
 }
 
 Finding detect_summary_overhead(Charge& charge) {
+  if (!charge.trace().mentions(&Meaning::role, Role::summary)) return {};
   const auto in_summary = [&](const Segment& segment) {
     return in_phase(charge.ledger(), segment, Role::summary);
   };

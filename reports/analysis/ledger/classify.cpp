@@ -1,23 +1,23 @@
 #include "reports/analysis/ledger/classify.h"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <queue>
 #include <tuple>
 #include <vector>
 
-#include "support/work/bulk.h"
-#include "support/work/parallel.h"
+#include "support/resources/bulk.h"
+#include "support/resources/parallel.h"
+#include "support/sorting.h"
 
 namespace scalescope::reports {
 namespace {
 
 /// The work as segments that may overlap, by start. A collective is two: waiting, then transferring.
-BulkVector<Segment> running_segments(const Ledger& ledger, std::span<const SliceId> work) {
+BulkVector<Segment> running_segments(const Ledger& ledger, Trace::SliceRange work) {
   const Trace& trace = ledger.trace();
   BulkVector<Segment> pieces;
-  pieces.reserve(work.size());
+  pieces.reserve(work.size() + work.size() / 8);
   for (const SliceId slice : work) {
     Segment piece{.start_ns = trace.start_ns(slice), .end_ns = trace.end_ns(slice), .work = slice};
     piece.bucket = trace.kind(slice) == SliceKind::kernel ? Bucket::compute : Bucket::copy;
@@ -35,12 +35,12 @@ BulkVector<Segment> running_segments(const Ledger& ledger, std::span<const Slice
     }
     pieces.push_back(piece);
   }
-  std::ranges::stable_sort(pieces, {}, &Segment::start_ns);
+  sort_by_merging_runs(std::span(pieces),
+                       [](const Segment& a, const Segment& b) { return a.start_ns < b.start_ns; });
   return pieces;
 }
 
-RecordedWork count_recorded(const Trace& trace, std::span<const SliceId> work,
-                            std::span<const Segment> pieces) {
+RecordedWork count_recorded(const Trace& trace, Trace::SliceRange work, std::span<const Segment> pieces) {
   const auto count = [&](SliceKind kind) {
     return std::ranges::count(work, kind, [&](SliceId slice) { return trace.kind(slice); });
   };
@@ -120,9 +120,10 @@ class DeviceWalk {
       emit(queued, std::min(times.since_ns, until_ns));
       emit(held_by(row.from, times.from, queued), std::min(times.from.time_ns, until_ns));
     };
+    const std::span<const Dependency> rows = table_.of(work);
     // Of several events, the last explains the whole wait. Tasks that hold the core come after it, in turn.
-    if (const Dependency* event = table_.last_of(work)) wait_for(*event);
-    for (const Dependency& row : table_.of(work)) {
+    if (const Dependency* event = rows.empty() ? nullptr : table_.last_of(work)) wait_for(*event);
+    for (const Dependency& row : rows) {
       if (row.kind == DependencyKind::core) wait_for(row);
     }
     emit(queued, until_ns);
@@ -197,6 +198,7 @@ class DeviceWalk {
     const auto key = [](const Segment& each) {
       return std::tie(each.work, each.blamed, each.step, each.bucket, each.state);
     };
+    device_.roles.set(static_cast<size_t>(segment.role));
     device_.totals.buckets_ns[segment.bucket] += segment.duration_ns();
     if (!device_.segments.empty() && key(device_.segments.back()) == key(segment)) {
       device_.segments.back().end_ns = segment.end_ns;
@@ -217,31 +219,27 @@ class DeviceWalk {
   uint32_t step_ = 0;
 };
 
-void classify_device(const Ledger& ledger, const JoinedActivities& threads, std::span<const TrackId> streams,
-                     DeviceLedger& device) {
-  BulkVector<SliceId> work;
-  for (const TrackId stream : streams)
-    std::ranges::copy(ledger.trace().slices_of(stream), std::back_inserter(work));
+void classify_device(const Ledger& ledger, const JoinedActivities& threads, DeviceLedger& device) {
+  const Trace::SliceRange work = device.work_in(ledger.trace());
   const BulkVector<Segment> pieces = running_segments(ledger, work);
   device.totals.steps = std::ssize(device.step_bounds_ns) - 1;
   device.totals.total_ns = device.step_bounds_ns.back() - device.step_bounds_ns.front();
   device.totals.recorded = count_recorded(ledger.trace(), work, pieces);
   DeviceWalk(ledger, threads, device).run(pieces);
+  settle(device.segments);
 }
 
 }  // namespace
 
-void classify_rank(const Ledger& ledger, std::span<const std::vector<TrackId>> streams,
-                   std::span<DeviceLedger> devices) {
+void classify_rank(const Ledger& ledger, std::span<DeviceLedger> devices) {
   const std::span<const Track> tracks = ledger.trace().tracks();
   JoinedActivities threads;
   for (const Track& track : std::ranges::equal_range(tracks, devices.front().totals.rank, {}, &Track::rank)) {
     const auto id = static_cast<TrackId>(&track - tracks.data());
     if (track.kind != TrackKind::stream) threads[id] = ledger.threads().joined_activities(ledger.trace(), id);
   }
-  for_each_in_parallel(devices.size(), [&](size_t index) {
-    classify_device(ledger, threads, streams[index], devices[index]);
-  });
+  for_each_in_parallel(devices.size(),
+                       [&](size_t index) { classify_device(ledger, threads, devices[index]); });
 }
 
 }  // namespace scalescope::reports

@@ -5,16 +5,16 @@
 
 #include "reports/analysis/ledger/classify.h"
 #include "reports/analysis/ledger/roster.h"
-#include "support/work/parallel.h"
+#include "support/resources/parallel.h"
 
 namespace scalescope::reports {
 namespace {
 
 /// Work that the trace lacks was issued before the first step too, so that step begins once it has ended.
-void skip_backlog(const Ledger& ledger, std::span<const TrackId> streams, DeviceLedger& device) {
+void skip_backlog(const Ledger& ledger, DeviceLedger& device) {
   const Trace& trace = ledger.trace();
   const std::vector<int64_t>& host_ns = ledger.steps().ranks.at(device.totals.rank).bounds_ns;
-  for (const TrackId stream : streams) {
+  for (const TrackId stream : device.streams) {
     if (trace.slices_of(stream).empty()) continue;
     const SliceId work = trace.slices_of(stream).front();
     const auto rows = ledger.dependencies().table().of(work);
@@ -33,6 +33,11 @@ size_t DeviceLedger::segment_at(int64_t time_ns) const {
                              segments.begin());
 }
 
+Trace::SliceRange DeviceLedger::work_in(const Trace& trace) const {
+  if (streams.empty()) return {};
+  return Trace::SliceRange(*trace.slices_of(streams.front()).begin(), *trace.slices_of(streams.back()).end());
+}
+
 Ledger::Ledger(const Trace& trace, int32_t job_devices)
     : trace_(trace),
       graph_(trace),
@@ -42,31 +47,36 @@ Ledger::Ledger(const Trace& trace, int32_t job_devices)
   const Roster roster = make_roster(graph_, job_devices);
   job_devices_ = roster.job_devices;
 
-  std::vector<std::vector<TrackId>> streams(roster.devices.size());
+  std::vector<size_t> rank_first;
+  for (size_t index = 0; index < roster.devices.size(); ++index) {
+    const Device& device = roster.devices[index];
+    if (index == 0 || device.rank != roster.devices[index - 1].rank) rank_first.push_back(index);
+    devices_.push_back({.totals = {.rank = device.rank, .device = device.index, .name = device.name},
+                        .multiprocessors = device.multiprocessors});
+  }
+  rank_first.push_back(devices_.size());
   for (TrackId id = 0; id < trace.tracks().size(); ++id) {
     const Track& track = trace.tracks()[id];
     if (track.kind != TrackKind::stream) continue;
     const auto device = std::ranges::lower_bound(roster.devices, std::pair(track.rank, track.device), {},
                                                  [](const Device& d) { return std::pair(d.rank, d.index); });
     device_of_track_[id] = static_cast<size_t>(device - roster.devices.begin());
-    streams[device_of_track_[id]].push_back(id);
+    devices_[device_of_track_[id]].streams.push_back(id);
   }
 
-  std::vector<size_t> rank_first;
-  for (size_t index = 0; index < roster.devices.size(); ++index) {
-    const Device& device = roster.devices[index];
-    if (index == 0 || device.rank != roster.devices[index - 1].rank) rank_first.push_back(index);
-    devices_.push_back({.totals = {.rank = device.rank, .device = device.index, .name = device.name},
-                        .multiprocessors = device.multiprocessors,
-                        .step_bounds_ns = device_step_bounds(graph_, steps_, device.rank, streams[index])});
-    skip_backlog(*this, streams[index], devices_.back());
-  }
-  rank_first.push_back(devices_.size());
   for_each_in_parallel(rank_first.size() - 1, [&](size_t rank) {
-    const size_t first = rank_first[rank];
-    const size_t count = rank_first[rank + 1] - first;
-    classify_rank(*this, std::span(streams).subspan(first, count), std::span(devices_).subspan(first, count));
+    const auto own = std::span(devices_).subspan(rank_first[rank], rank_first[rank + 1] - rank_first[rank]);
+    for (DeviceLedger& device : own) {
+      device.step_bounds_ns = device_step_bounds(graph_, steps_, device.totals.rank, device.streams);
+      skip_backlog(*this, device);
+    }
+    classify_rank(*this, own);
   });
+}
+
+bool Ledger::has_gaps_in(Role role) const {
+  return std::ranges::any_of(
+      devices_, [&](const DeviceLedger& each) { return each.roles.test(static_cast<size_t>(role)); });
 }
 
 std::optional<size_t> Ledger::awaited_device(const Segment& segment) const {

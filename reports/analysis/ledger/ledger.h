@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,7 +11,7 @@
 #include "reports/analysis/dependencies/dependencies.h"
 #include "reports/analysis/steps/steps.h"
 #include "reports/model/report.h"
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 #include "trace/graph/graph.h"
 #include "trace/model/trace.h"
 
@@ -42,11 +43,15 @@ struct DeviceLedger {
   int32_t multiprocessors = 0;
   /// The first work, if the device was busy until then with work from before the recording; otherwise no_id.
   SliceId after_backlog = no_id;
+  std::vector<TrackId> streams;
+  std::bitset<32> roles;                // Which Role values its segments have.
   std::vector<int64_t> step_bounds_ns;  // The start of each step on this device, then the end of the last.
   BulkVector<Segment> segments;         // In order, covering the steps exactly.
 
   /// The first segment that ends after `time_ns`, or the number of segments.
   size_t segment_at(int64_t time_ns) const;
+  /// Its work, stream by stream.
+  Trace::SliceRange work_in(const Trace& trace) const;
   /// Whether any work ran within the steps.
   bool worked() const { return totals.buckets_ns[Bucket::unused] < totals.total_ns; }
 };
@@ -72,6 +77,8 @@ class Ledger {
   /// Whether steps were marked or inferred.
   bool steps_marked() const { return steps_.marked; }
 
+  /// Whether any gap is blamed on host activity of this role.
+  bool has_gaps_in(Role role) const;
   /// The index of the device that ran this work.
   size_t device_of(SliceId work) const { return device_of_track_[trace_.track_id(work)]; }
   /// The device that a peer_wait segment waits for, where the trace tells.

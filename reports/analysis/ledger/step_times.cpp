@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/resources/parallel.h"
 #include "support/statistics.h"
 
 namespace scalescope::reports {
@@ -85,9 +86,9 @@ StepSketch sketch_typical_step(const Ledger& ledger, int64_t columns) {
       sketch.end_ns = std::max(sketch.end_ns, device.step_bounds_ns[1]);
     }
   }
-  for (const DeviceLedger& device : ledger.devices()) {
-    sketch.rows.push_back(sketch_row(device, sketch.start_ns, sketch.end_ns, columns));
-  }
+  sketch.rows = map_in_parallel(ledger.devices().size(), [&](size_t device) {
+    return sketch_row(ledger.devices()[device], sketch.start_ns, sketch.end_ns, columns);
+  });
   return sketch;
 }
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 
 namespace scalescope::reports {
 

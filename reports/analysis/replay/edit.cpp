@@ -1,38 +1,60 @@
 #include "reports/analysis/replay/edit.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+
+#include "support/resources/parallel.h"
 
 namespace scalescope::reports {
 namespace {
 
 int64_t scaled_ns(int64_t ns, double factor) {
+  if (factor == 0) return 0;
   return factor == 1 ? ns : std::llround(static_cast<double>(ns) * factor);
+}
+
+BulkVector<float> unchanged(size_t count) {
+  const LastingBulk lasting;
+  BulkVector<float> factors(count, 1);
+  return factors;
 }
 
 }  // namespace
 
 Edit::Edit(const ReplayGraph& graph)
     : graph_(graph),
-      activities_(graph.trace().tracks().size()),
+      factors_(graph.trace().tracks().size()),
       threads_(graph.trace().tracks().size(), 1),
-      dropped_(graph.links().size()) {}
+      dropped_(graph.parts().size()) {}
 
 void Edit::scale_work(SliceId work, double factor) {
   if (factor == 1) return;
-  work_.resize(graph_.task_count(), 1);
-  work_[graph_.end_task(work)] *= static_cast<float>(factor);
+  const TrackId stream = graph_.trace().track_id(work);
+  const Trace::SliceRange all = graph_.trace().slices_of(stream);
+  if (factors_[stream].empty()) factors_[stream] = unchanged(all.size());
+  factors_[stream][work - all.front()] *= static_cast<float>(factor);
+}
+
+float Edit::work_factor(SliceId work) const {
+  const TrackId stream = graph_.trace().track_id(work);
+  return factors_[stream].empty() ? 1 : factors_[stream][work - graph_.trace().slices_of(stream).front()];
 }
 
 void Edit::scale_work(const std::function<bool(SliceId)>& fits, double factor) {
-  for (SliceId slice = 0; slice < graph_.trace().slice_count(); ++slice) {
-    if (is_device_work(graph_.trace().kind(slice)) && fits(slice)) scale_work(slice, factor);
-  }
+  const Trace& trace = graph_.trace();
+  for_each_in_parallel(trace.ranks().size(), [&](size_t rank) {
+    for (const SliceId work : trace.work_of(trace.tracks_of_rank(rank))) {
+      if (fits(work)) scale_work(work, factor);
+    }
+  });
 }
 
 void Edit::scale_host(const std::function<bool(const Activity&)>& fits, double factor) {
-  for (TrackId thread = 0; thread < activities_.size(); ++thread)
-    scale_host(thread, [&](const Activity& activity) { return fits(activity) ? factor : 1; });
+  for_each_in_parallel(graph_.trace().ranks().size(), [&](size_t rank) {
+    for (const TrackId thread : graph_.trace().tracks_of_rank(rank).threads())
+      scale_host(thread, [&](const Activity& activity) { return fits(activity) ? factor : 1; });
+  });
 }
 
 void Edit::scale_host(TrackId thread, const std::function<double(const Activity&)>& factor_of) {
@@ -40,16 +62,22 @@ void Edit::scale_host(TrackId thread, const std::function<double(const Activity&
   for (size_t index = 0; index < all.size(); ++index) {
     const double factor = factor_of(all[index]);
     if (factor == 1) continue;
-    activities_[thread].resize(all.size(), 1);
-    activities_[thread][index] *= static_cast<float>(factor);
+    if (factors_[thread].empty()) factors_[thread] = unchanged(all.size());
+    factors_[thread][index] *= static_cast<float>(factor);
   }
 }
 
 bool Edit::drop_links(const std::function<bool(const TaskLink&)>& fits) {
-  bool any = false;
-  for (size_t index = 0; index < dropped_.size(); ++index) {
-    if (fits(graph_.links()[index])) dropped_[index] = any = true;
-  }
+  std::atomic<bool> any = false;
+  for_each_in_parallel(dropped_.size(), [&](size_t part) {
+    const std::span<const TaskLink> links = graph_.parts()[part].links;
+    for (size_t index = 0; index < links.size(); ++index) {
+      if (!fits(links[index])) continue;
+      if (!any) any = true;
+      dropped_[part].resize(links.size());
+      dropped_[part][index] = true;
+    }
+  });
   return any;
 }
 
@@ -66,26 +94,27 @@ int64_t Edit::host_ns(TrackId thread, const Stretch& stretch) const {
 
 int64_t Edit::host_ns(TrackId thread, const Stretch& stretch, size_t& first) const {
   int64_t ns = stretch.end_ns - stretch.start_ns;
-  if (!activities_[thread].empty()) {
+  if (!factors_[thread].empty()) {
     const std::span<const Activity> all = graph_.ledger().threads().activities(thread);
     while (first < all.size() && all[first].end_ns <= stretch.start_ns) ++first;
     for (size_t index = first; index < all.size() && all[index].start_ns < stretch.end_ns; ++index) {
       const int64_t part_ns = overlap_ns(all[index], stretch);
-      ns += scaled_ns(part_ns, activities_[thread][index]) - part_ns;
+      ns += scaled_ns(part_ns, factors_[thread][index]) - part_ns;
     }
   }
   return scaled_ns(ns, threads_[thread]);
 }
 
 int64_t Edit::lag_ns(const TaskLink& link) const {
-  if (link.kind == DependencyKind::loader) return scaled_ns(link.lag_ns, unseen_loaders_);
-  if (!link.starts_work) return link.lag_ns;
+  const int64_t lag_ns = graph_.lag_ns(link);
+  if (link.kind == DependencyKind::loader) return scaled_ns(lag_ns, unseen_loaders_);
+  if (!link.starts_work) return lag_ns;
   if (work_factor(link.waiter) == 0) return 0;
   // A negative lag is an overlap with the work before, or the clocks' fault: it must not grow in effect.
-  if (link.lag_ns < 0) return scaled_ns(link.lag_ns, std::min(work_factor(link.waiter), 1.0F));
-  if (link.lag_ns <= max_pause_ns) return scaled_ns(link.lag_ns, latency_);
+  if (lag_ns < 0) return scaled_ns(lag_ns, std::min(work_factor(link.waiter), 1.0F));
+  if (lag_ns <= max_pause_ns) return scaled_ns(lag_ns, latency_);
   const SliceId collective = graph_.held_back_by(link.waiter);
-  return collective == no_id ? link.lag_ns : scaled_ns(link.lag_ns, work_factor(collective));
+  return collective == no_id ? lag_ns : scaled_ns(lag_ns, work_factor(collective));
 }
 
 }  // namespace scalescope::reports

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "reports/analysis/replay/replay_graph.h"
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 
 namespace scalescope::reports {
 
@@ -17,7 +17,8 @@ struct AddedTransfer {
   int64_t duration_ns = 0;
 };
 
-/// Changes to a graph. Factors multiply durations, so 0 removes, and several changes combine.
+/// Changes to a graph. Factors multiply durations, so 0 removes, and several changes combine. A
+/// `fits` is called from several threads.
 class Edit {
  public:
   explicit Edit(const ReplayGraph& graph);
@@ -45,17 +46,17 @@ class Edit {
   /// For stretches in order, with no search. `first` starts at 0, and keeps the place among the activities.
   int64_t host_ns(TrackId thread, const Stretch& stretch, size_t& first) const;
   int64_t lag_ns(const TaskLink& link) const;
-  bool dropped(size_t link) const { return dropped_[link]; }
+  bool dropped(size_t part, size_t link) const { return !dropped_[part].empty() && dropped_[part][link]; }
   std::span<const AddedTransfer> transfers() const { return transfers_; }
 
  private:
-  float work_factor(SliceId work) const { return work_.empty() ? 1 : work_[graph_.end_task(work)]; }
+  float work_factor(SliceId work) const;
 
   const ReplayGraph& graph_;
-  BulkVector<float> work_;                     // By task; empty while none has changed.
-  std::vector<BulkVector<float>> activities_;  // By thread, then activity; empty while none has changed.
+  std::vector<BulkVector<float>>
+      factors_;  // By track, then its work or activity; empty while none has changed.
   std::vector<double> threads_;
-  std::vector<bool> dropped_;
+  std::vector<std::vector<bool>> dropped_;  // By part, then link; likewise.
   std::vector<AddedTransfer> transfers_;
   double latency_ = 1;
   double unseen_loaders_ = 1;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reports/analysis/topology/stages.h"
+#include "support/resources/parallel.h"
 #include "support/statistics.h"
 
 namespace scalescope::reports {
@@ -26,31 +27,37 @@ void add_thread_time(const ReplayGraph& graph, TrackId thread, OwnTime& own) {
   const Track& track = graph.trace().tracks()[thread];
   const std::vector<int64_t>& bounds_ns = graph.host_steps(track.rank).bounds_ns;
   const auto steps = static_cast<double>(bounds_ns.size() - 1);
+  std::span<const Activity> rest = graph.ledger().threads().activities(thread);
   for (const Stretch& stretch : graph.stretches(thread)) {
     if (stretch.end_ns <= bounds_ns.front() || stretch.end_ns > bounds_ns.back()) continue;
     if (track.kind == TrackKind::background_thread)
       own.background_ns += static_cast<double>(stretch.end_ns - stretch.start_ns) / steps;
-    for (const Activity& activity : graph.ledger().threads().activities(thread, stretch))
-      own.ns[activity.bucket] += static_cast<double>(overlap_ns(activity, stretch)) / steps;
+    while (!rest.empty() && rest.front().end_ns <= stretch.start_ns) rest = rest.subspan(1);
+    for (auto activity = rest.begin(); activity != rest.end() && activity->start_ns < stretch.end_ns;
+         ++activity)
+      own.ns[activity->bucket] += static_cast<double>(overlap_ns(*activity, stretch)) / steps;
   }
 }
 
 std::vector<OwnTime> own_times(const ReplayGraph& graph) {
   const Ledger& ledger = graph.ledger();
   const Trace& trace = graph.trace();
-  std::map<int32_t, OwnTime> ranks;
-  for (TrackId track = 0; track < trace.tracks().size(); ++track)
-    add_thread_time(graph, track, ranks[trace.tracks()[track].rank]);
-  std::vector<OwnTime> devices;
-  for (const DeviceLedger& device : ledger.devices()) devices.push_back(ranks[device.totals.rank]);
-  for (SliceId work = 0; work < trace.slice_count(); ++work) {
-    if (!is_device_work(trace.kind(work)) || !ledger.in_steps(work)) continue;
-    const size_t device = ledger.device_of(work);
-    devices[device].ns[bucket_of_work(trace, work)] +=
-        static_cast<double>(trace.duration_ns(work)) /
-        static_cast<double>(ledger.devices()[device].totals.steps);
-  }
-  return devices;
+  const std::vector<OwnTime> ranks = map_in_parallel(trace.ranks().size(), [&](size_t rank) {
+    OwnTime own;
+    for (const TrackId thread : trace.tracks_of_rank(rank).threads()) add_thread_time(graph, thread, own);
+    return own;
+  });
+  return map_in_parallel(ledger.devices().size(), [&](size_t index) {
+    const DeviceLedger& device = ledger.devices()[index];
+    const size_t rank = trace.rank_index(device.totals.rank);
+    OwnTime own = rank < ranks.size() ? ranks[rank] : OwnTime();
+    for (const SliceId work : device.work_in(trace)) {
+      if (ledger.in_steps(work))
+        own.ns[bucket_of_work(trace, work)] +=
+            static_cast<double>(trace.duration_ns(work)) / static_cast<double>(device.totals.steps);
+    }
+    return own;
+  });
 }
 
 /// The median of the peers that work and are not late, part by part.

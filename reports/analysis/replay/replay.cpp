@@ -10,50 +10,6 @@ namespace {
 /// Delays without a known reason stay as they were. Past this share they would decide the answer.
 constexpr double max_kept_share = 0.10;
 
-/// A task that waits for nothing starts when it did; any other, whenever it can.
-void add_recorded_tasks(const Edit& edit, TaskGraph& tasks) {
-  const ReplayGraph& graph = edit.graph();
-  const Trace& trace = graph.trace();
-  std::vector<bool> waits(graph.task_count());
-  for (size_t index = 0; index < graph.links().size(); ++index) {
-    if (!edit.dropped(index)) waits[graph.links()[index].to] = true;
-  }
-  constexpr int64_t whenever_ns = INT64_MIN;
-  const auto add = [&](int64_t duration_ns, int64_t recorded_ns) {
-    return tasks.add_task(duration_ns, waits[tasks.task_count()] ? whenever_ns : recorded_ns);
-  };
-  for (TrackId track = 0; track < trace.tracks().size(); ++track) {
-    size_t activity = 0;
-    for (const Stretch& stretch : graph.stretches(track)) {
-      const bool first = tasks.task_count() == graph.first_task(track);
-      const TaskId task = add(edit.host_ns(track, stretch, activity), first ? stretch.start_ns : whenever_ns);
-      if (!first) tasks.add_dependency(task - 1, task);
-    }
-    if (trace.tracks()[track].kind != TrackKind::stream) continue;
-    for (const SliceId work : trace.slices_of(track)) add(edit.work_ns(work), trace.start_ns(work));
-  }
-  while (tasks.task_count() < graph.task_count()) add(0, graph.arrival_ns(tasks.task_count()));
-}
-
-TaskGraph tasks_of(const Edit& edit) {
-  const ReplayGraph& graph = edit.graph();
-  TaskGraph tasks;
-  tasks.reserve(graph.task_count() + edit.transfers().size(),
-                graph.task_count() + graph.links().size() + 3 * edit.transfers().size());
-  add_recorded_tasks(edit, tasks);
-  for (size_t index = 0; index < graph.links().size(); ++index) {
-    const TaskLink& link = graph.links()[index];
-    if (!edit.dropped(index)) tasks.add_dependency(link.from, link.to, edit.lag_ns(link));
-  }
-  for (const AddedTransfer& transfer : edit.transfers()) {
-    const TaskId task = tasks.add_task(transfer.duration_ns, INT64_MIN);
-    if (task > graph.task_count()) tasks.add_dependency(task - 1, task);
-    tasks.add_dependency(graph.end_task(transfer.after), task);
-    tasks.add_dependency(task, graph.start_task(transfer.before));
-  }
-  return tasks;
-}
-
 /// The time in which a thread probably waits, for something that the trace does not tie it to: other ranks,
 /// or whatever stalls an operator that should only launch work.
 int64_t hidden_wait_ns(const Ledger& ledger, TrackId thread, const Stretch& stretch) {
@@ -80,7 +36,7 @@ std::optional<Replay> Replay::of(const Edit& edit) {
     if (devices[device].worked() && edit.graph().step_bounds(device).empty()) return {};
   }
   try {
-    return Replay(edit, tasks_of(edit).schedule());
+    return Replay(edit);
   } catch (const CycleError&) {
     return {};  // Collectives were matched wrongly, or the clocks disagree.
   }
@@ -90,7 +46,7 @@ std::vector<int64_t> Replay::steps_ns(size_t device) const {
   const std::span<const TaskId> bounds = graph().step_bounds(device);
   std::vector<int64_t> steps;
   for (size_t step = 1; step < bounds.size(); ++step)
-    steps.push_back(schedule_.end_ns[bounds[step]] - schedule_.end_ns[bounds[step - 1]]);
+    steps.push_back(times_.end_ns(bounds[step]) - times_.end_ns(bounds[step - 1]));
   return steps;
 }
 
@@ -100,7 +56,7 @@ double Replay::mean_step_ns() const {
   for (size_t device = 0; device < devices.size(); ++device) {
     if (!devices[device].worked()) continue;
     const std::span<const TaskId> bounds = graph().step_bounds(device);
-    sum_ns += static_cast<double>(schedule_.end_ns[bounds.back()] - schedule_.end_ns[bounds.front()]) /
+    sum_ns += static_cast<double>(times_.end_ns(bounds.back()) - times_.end_ns(bounds.front())) /
               static_cast<double>(bounds.size() - 1);
   }
   return sum_ns / static_cast<double>(std::ranges::count_if(devices, &DeviceLedger::worked));
@@ -126,10 +82,10 @@ std::vector<TaskId> Replay::critical_tasks() const {
   for (size_t device = 0; device < graph().ledger().devices().size(); ++device) {
     const std::span<const TaskId> bounds = graph().step_bounds(device);
     if (bounds.empty()) continue;
-    if (latest.empty() || schedule_.end_ns[bounds.back()] > schedule_.end_ns[latest.back()]) latest = bounds;
+    if (latest.empty() || times_.end_ns(bounds.back()) > times_.end_ns(latest.back())) latest = bounds;
   }
-  std::vector<TaskId> path = schedule_.critical_path(latest.back());
-  std::erase_if(path, [&](TaskId task) { return schedule_.end_ns[task] < schedule_.end_ns[latest.front()]; });
+  std::vector<TaskId> path = times_.critical_path(latest.back());
+  std::erase_if(path, [&](TaskId task) { return times_.end_ns(task) < times_.end_ns(latest.front()); });
   return path;
 }
 
@@ -142,13 +98,13 @@ double Replay::unexplained_share() const {
     if (track != no_id && !graph().stretches(track).empty()) {
       const Stretch& stretch = graph().stretches(track)[task - graph().first_task(track)];
       kept_ns += std::min(hidden_wait_ns(graph().ledger(), track, stretch),
-                          schedule_.end_ns[task] - schedule_.start_ns[task]);
-    } else if (const int64_t lag_ns = schedule_.start_ns[task] - schedule_.end_ns[path[index - 1]];
+                          times_.end_ns(task) - times_.start_ns(task));
+    } else if (const int64_t lag_ns = times_.start_ns(task) - times_.end_ns(path[index - 1]);
                lag_ns > max_pause_ns && !is_held_back(graph(), task)) {
       kept_ns += lag_ns;
     }
   }
-  const int64_t length_ns = schedule_.end_ns[path.back()] - schedule_.start_ns[path.front()];
+  const int64_t length_ns = times_.end_ns(path.back()) - times_.start_ns(path.front());
   return length_ns > 0 ? static_cast<double>(kept_ns) / static_cast<double>(length_ns) : 0;
 }
 

@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "reports/analysis/replay/edit.h"
-#include "trace/graph/scheduler.h"
+#include "reports/analysis/replay/task_times.h"
 
 namespace scalescope::reports {
 
@@ -33,14 +32,14 @@ class Replay {
   Trace timeline() const;
 
  private:
-  Replay(const Edit& edit, Schedule schedule) : edit_(&edit), schedule_(std::move(schedule)) {}
+  explicit Replay(const Edit& edit) : edit_(&edit), times_(edit) {}
 
   const ReplayGraph& graph() const { return edit_->graph(); }
   std::vector<TaskId> critical_tasks() const;
   int64_t replayed_ns(TrackId thread, int64_t time_ns) const;
 
   const Edit* edit_;
-  Schedule schedule_;
+  TaskTimes times_;
 };
 
 /// The mean step under an edit, or nothing where a replay cannot tell.

@@ -69,7 +69,7 @@ std::vector<SliceId> Replay::critical_path() const {
   PathSlices path(graph().ledger());
   for (const TaskId task : critical_tasks()) {
     const TrackId track = graph().track_of(task);
-    if (track == no_id || schedule_.start_ns[task] == schedule_.end_ns[task]) continue;
+    if (track == no_id || times_.start_ns(task) == times_.end_ns(task)) continue;
     if (const SliceId work = graph().work_of(task); work != no_id) {
       path.add(work, trace.duration_ns(work));
     } else {
@@ -88,11 +88,11 @@ int64_t Replay::replayed_ns(TrackId thread, int64_t time_ns) const {
   const auto stretch = std::ranges::lower_bound(all, time_ns, {}, &Stretch::end_ns);
   const TaskId task = graph().first_task(thread) + static_cast<TaskId>(stretch - all.begin());
   if (stretch == all.end())
-    return schedule_.end_ns[task - 1] + edit_->host_ns(thread, {all.back().end_ns, time_ns});
+    return times_.end_ns(task - 1) + edit_->host_ns(thread, {all.back().end_ns, time_ns});
   if (time_ns >= stretch->start_ns || stretch == all.begin())
-    return schedule_.end_ns[task] - edit_->host_ns(thread, {time_ns, stretch->end_ns});
+    return times_.end_ns(task) - edit_->host_ns(thread, {time_ns, stretch->end_ns});
   const int64_t waited_ns = time_ns - (stretch - 1)->end_ns;
-  return std::min(schedule_.end_ns[task - 1] + waited_ns, schedule_.start_ns[task]);
+  return std::min(times_.end_ns(task - 1) + waited_ns, times_.start_ns(task));
 }
 
 Trace Replay::timeline() const {
@@ -105,9 +105,8 @@ Trace Replay::timeline() const {
     SliceRecord record = trace.record(slice);
     const bool work = is_device_work(record.kind);
     record.start_ns =
-        work ? schedule_.start_ns[graph().start_task(slice)] : replayed_ns(record.track, record.start_ns);
-    record.end_ns =
-        work ? schedule_.end_ns[graph().end_task(slice)] : replayed_ns(record.track, record.end_ns);
+        work ? times_.start_ns(graph().start_task(slice)) : replayed_ns(record.track, record.start_ns);
+    record.end_ns = work ? times_.end_ns(graph().end_task(slice)) : replayed_ns(record.track, record.end_ns);
     // Calls stay, since they tie the work to its step.
     const bool removed = record.end_ns <= record.start_ns && trace.duration_ns(slice) > 0;
     if (removed && record.kind != SliceKind::call && record.kind != SliceKind::step) continue;
@@ -119,10 +118,12 @@ Trace Replay::timeline() const {
   }
   // Only recorded waits become edges. The others are inferred again, from the new times.
   std::set<std::pair<SliceId, TrackId>> kept;  // Each waiter with a track that it still waits for.
-  for (size_t index = 0; index < graph().links().size(); ++index) {
-    const TaskLink& link = graph().links()[index];
-    if (!edit_->dropped(index) && !trace.edges_into(link.waiter).empty())
-      kept.emplace(link.waiter, graph().track_of(link.from));
+  for (size_t part = 0; part < graph().parts().size(); ++part) {
+    const std::span<const TaskLink> links = graph().parts()[part].links;
+    for (size_t index = 0; index < links.size(); ++index) {
+      if (!edit_->dropped(part, index) && !trace.edges_into(links[index].waiter).empty())
+        kept.emplace(links[index].waiter, graph().track_of(links[index].from));
+    }
   }
   for (const Edge& edge : trace.edges()) {
     if (ids[edge.from] != no_id && ids[edge.to] != no_id &&

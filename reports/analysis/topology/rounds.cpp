@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/resources/parallel.h"
+
 namespace scalescope::reports {
 namespace {
 
@@ -9,13 +11,14 @@ namespace {
 std::vector<int64_t> find_meetings_ns(const Ledger& ledger) {
   std::vector<int64_t> meetings_ns;
   for (const CollectiveNode& collective : ledger.graph().collectives()) {
-    if (collective.last == no_id || collective.members.size() != ledger.devices().size()) continue;
-    const int64_t joined_ns = ledger.trace().start_ns(collective.last);
-    const auto has_stopped = [&](const DeviceLedger& device) {
+    if (collective.last != no_id && collective.members.size() == ledger.devices().size())
+      meetings_ns.push_back(ledger.trace().start_ns(collective.last));
+  }
+  for (const DeviceLedger& device : ledger.devices()) {
+    std::erase_if(meetings_ns, [&](int64_t joined_ns) {
       const size_t segment = device.segment_at(joined_ns);
-      return segment < device.segments.size() && device.segments[segment].bucket == Bucket::transfer;
-    };
-    if (std::ranges::all_of(ledger.devices(), has_stopped)) meetings_ns.push_back(joined_ns);
+      return segment == device.segments.size() || device.segments[segment].bucket != Bucket::transfer;
+    });
   }
   std::ranges::sort(meetings_ns);
   return meetings_ns;
@@ -26,15 +29,16 @@ std::vector<int64_t> find_meetings_ns(const Ledger& ledger) {
 Rounds::Rounds(const Ledger& ledger, const Stages& stages)
     : ledger_(ledger), stages_(stages), steps_(find_common_steps(ledger)) {
   if (!stages.is_pipeline()) cuts_ns_ = find_meetings_ns(ledger);
-  for (size_t device = 0; device < ledger.devices().size(); ++device) {
-    std::vector<Work>& rounds = work_.emplace_back(count());
+  work_ = map_in_parallel(ledger.devices().size(), [&](size_t device) {
+    std::vector<Work> rounds(count());
     for (const Segment& each : ledger.devices()[device].segments) {
       if (each.bucket != Bucket::compute && each.bucket != Bucket::transfer) continue;
       if (const size_t round = round_of(device, each); round != none)
         (each.bucket == Bucket::compute ? rounds[round].compute_ns : rounds[round].transfer_ns) +=
             each.duration_ns();
     }
-  }
+    return rounds;
+  });
   for (const std::vector<size_t>& peers : stages.peers) {
     std::vector<PeerCompute>& rounds = peers_.emplace_back(count(), PeerCompute{.slowest = peers.front()});
     for (const size_t device : peers) {

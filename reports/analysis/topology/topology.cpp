@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 
 namespace scalescope::reports {
 namespace {
@@ -28,42 +28,34 @@ constexpr double max_hidden_share = 0.1;
 /// What happens in fewer steps than this is no part of the step.
 constexpr double min_per_step = 0.75;
 
-/// When each rank's steps and backward operators begin.
+/// When a rank's steps and backward operators begin.
 class BackwardStarts {
  public:
-  explicit BackwardStarts(const Trace& trace) {
-    for (SliceId slice = 0; slice < trace.slice_count(); ++slice) {
+  BackwardStarts() = default;
+  BackwardStarts(const Trace& trace, int32_t rank) {
+    for (const SliceId slice : trace.host_slices_of(trace.tracks_of_rank(trace.rank_index(rank)))) {
       const SliceKind kind = trace.kind(slice);
-      const bool backward =
-          (kind == SliceKind::op || kind == SliceKind::range) && trace.meaning(slice).pass == Pass::backward;
-      if (kind != SliceKind::step && !backward) continue;
-      Starts& starts = ranks_[trace.track(slice).rank];
-      (backward ? starts.backward_ns : starts.step_ns).push_back(trace.start_ns(slice));
+      if (kind == SliceKind::step) step_ns_.push_back(trace.start_ns(slice));
+      if ((kind == SliceKind::op || kind == SliceKind::range) && trace.meaning(slice).pass == Pass::backward)
+        backward_ns_.push_back(trace.start_ns(slice));
     }
-    for (auto& [rank, starts] : ranks_) {
-      std::ranges::sort(starts.step_ns);
-      std::ranges::sort(starts.backward_ns);
-    }
+    std::ranges::sort(step_ns_);
+    if (!std::ranges::is_sorted(backward_ns_)) std::ranges::sort(backward_ns_);
   }
 
   /// Whether the step's first backward operator is still to come. Empty if names do not tell.
-  std::optional<bool> before_backward(int32_t rank, int64_t time_ns) const {
-    const auto found = ranks_.find(rank);
-    if (found == ranks_.end() || found->second.backward_ns.empty()) return {};
-    const Starts& starts = found->second;
-    const auto next_step = std::ranges::upper_bound(starts.step_ns, time_ns);
-    const auto first = std::ranges::lower_bound(
-        starts.backward_ns, next_step == starts.step_ns.begin() ? INT64_MIN : *(next_step - 1));
-    return first != starts.backward_ns.end() && *first > time_ns &&
-           (next_step == starts.step_ns.end() || *first < *next_step);
+  std::optional<bool> before_backward(int64_t time_ns) const {
+    if (backward_ns_.empty()) return {};
+    const auto next_step = std::ranges::upper_bound(step_ns_, time_ns);
+    const auto first =
+        std::ranges::lower_bound(backward_ns_, next_step == step_ns_.begin() ? INT64_MIN : *(next_step - 1));
+    return first != backward_ns_.end() && *first > time_ns &&
+           (next_step == step_ns_.end() || *first < *next_step);
   }
 
  private:
-  struct Starts {
-    BulkVector<int64_t> step_ns;
-    BulkVector<int64_t> backward_ns;
-  };
-  std::map<int32_t, Starts> ranks_;
+  BulkVector<int64_t> step_ns_;
+  BulkVector<int64_t> backward_ns_;
 };
 
 /// The moment in each step at which a device has done the forward share of its compute.
@@ -102,13 +94,22 @@ struct CollectiveCounts {
 
 class CollectiveCounter {
  public:
-  explicit CollectiveCounter(const Ledger& ledger)
-      : ledger_(ledger), trace_(ledger.trace()), backward_starts_(trace_) {
-    for (const DeviceLedger& device : ledger.devices()) forward_ends_ns_.push_back(forward_ends_ns(device));
-  }
+  explicit CollectiveCounter(const Ledger& ledger) : ledger_(ledger), trace_(ledger.trace()) {}
 
   const std::map<GroupShape, CollectiveCounts>& counts() const { return counts_; }
 
+  /// Devices come in the ledger's order.
+  void add_device(const DeviceLedger& device, double weight) {
+    if (device.totals.recorded.collective == 0) return;
+    if (std::exchange(rank_, device.totals.rank) != device.totals.rank)
+      backward_starts_ = BackwardStarts(trace_, rank_);
+    forward_ends_ns_ = forward_ends_ns(device);
+    for (const SliceId work : device.work_in(trace_)) {
+      if (trace_.kind(work) == SliceKind::collective && ledger_.in_steps(work)) add(work, weight);
+    }
+  }
+
+ private:
   void add(SliceId work, double weight) {
     CollectiveCounts& counts = counts_[group_shape_of(ledger_, work)];
     const CollectiveOp operation = trace_.operation(work);
@@ -124,7 +125,6 @@ class CollectiveCounter {
       counts.backward_scatters += weight;
   }
 
- private:
   void add_gather_or_reduction(SliceId work, double weight, CollectiveCounts& counts) const {
     const SliceDetail& detail = trace_.detail(work);
     const std::optional<bool> named = named_forward(work);
@@ -150,7 +150,7 @@ class CollectiveCounter {
     const SliceId call = trace_.launch(work);
     // The work of one graph launch has one moment of issue, which tells nothing.
     if (call == no_id || trace_.meaning(call).effect == CallEffect::launches_graph) return {};
-    return backward_starts_.before_backward(trace_.track(work).rank, trace_.start_ns(call));
+    return backward_starts_.before_backward(trace_.start_ns(call));
   }
 
   bool issued_in(SliceId work, bool (*fits)(const Meaning&)) const {
@@ -164,13 +164,14 @@ class CollectiveCounter {
     const size_t device = ledger_.device_of(work);
     const std::vector<int64_t>& bounds_ns = ledger_.devices()[device].step_bounds_ns;
     const auto step = std::ranges::upper_bound(bounds_ns, trace_.start_ns(work)) - bounds_ns.begin() - 1;
-    return step >= 0 && trace_.start_ns(work) <= forward_ends_ns_[device][static_cast<size_t>(step)];
+    return step >= 0 && trace_.start_ns(work) <= forward_ends_ns_[static_cast<size_t>(step)];
   }
 
   const Ledger& ledger_;
   const Trace& trace_;
+  int32_t rank_ = INT32_MIN;  // These three are of the device in hand.
   BackwardStarts backward_starts_;
-  std::vector<std::vector<int64_t>> forward_ends_ns_;
+  std::vector<int64_t> forward_ends_ns_;
   std::map<GroupShape, CollectiveCounts> counts_;
 };
 
@@ -291,11 +292,8 @@ Topology find_topology(const Ledger& ledger) {
 
   const std::vector<double> weights = step_weights(ledger);
   CollectiveCounter counter(ledger);
-  for (const CollectiveNode& collective : ledger.graph().collectives()) {
-    for (const SliceId work : collective.members) {
-      if (ledger.in_steps(work)) counter.add(work, weights[ledger.device_of(work)]);
-    }
-  }
+  for (size_t device = 0; device < weights.size(); ++device)
+    counter.add_device(ledger.devices()[device], weights[device]);
   judge_groups(counter.counts(), trace, topology);
   return topology;
 }

@@ -92,27 +92,23 @@ std::vector<Traffic> measure_traffic(const Ledger& ledger) {
     }
     return sums->second;
   };
-  std::vector<Tally> computing(weights.size());
   for (size_t device = 0; device < weights.size(); ++device) {
+    if (ledger.devices()[device].totals.recorded.collective == 0) continue;
+    Tally computing;
     for (const Segment& each : ledger.devices()[device].segments) {
-      if (each.bucket == Bucket::compute)
-        computing[device].add(each.start_ns, each.end_ns, each.duration_ns());
+      if (each.bucket == Bucket::compute) computing.add(each.start_ns, each.end_ns, each.duration_ns());
     }
-  }
-  for (const CollectiveNode& collective : ledger.graph().collectives()) {
-    const SliceId last = collective.last == no_id ? collective.members.front() : collective.last;
-    for (const SliceId work : collective.members) {
-      if (!ledger.in_steps(work)) continue;
+    for (const SliceId work : ledger.devices()[device].work_in(trace)) {
+      if (trace.kind(work) != SliceKind::collective || !ledger.in_steps(work)) continue;
       TrafficSums& sums = sums_of(work);
-      const double weight = weights[ledger.device_of(work)];
-      sums.traffic.count += weight;
-      sums.traffic.all_ns += weight * static_cast<double>(trace.duration_ns(work));
-      sums.traffic.hidden_ns += weight * static_cast<double>(computing[ledger.device_of(work)].between(
-                                             trace.start_ns(work), trace.end_ns(work)));
-      if (work == last) sums.add_transfer(trace, work);
+      sums.traffic.count += weights[device];
+      sums.traffic.all_ns += weights[device] * static_cast<double>(trace.duration_ns(work));
+      sums.traffic.hidden_ns +=
+          weights[device] * static_cast<double>(computing.between(trace.start_ns(work), trace.end_ns(work)));
+      const CollectiveNode& collective = ledger.graph().collective_of(work);
+      if (work == (collective.last == no_id ? collective.members.front() : collective.last))
+        sums.add_transfer(trace, work);
     }
-  }
-  for (size_t device = 0; device < weights.size(); ++device) {
     for (const Segment& each : ledger.devices()[device].segments) {
       if (each.idle() || trace.kind(each.work) != SliceKind::collective) continue;
       Traffic& traffic = sums_of(each.work).traffic;

@@ -33,10 +33,12 @@ void scale_input(Edit& edit, double factor) {
   edit.scale_host([](const Activity& each) { return each.bucket == Bucket::input; }, factor);
   edit.scale_unseen_loaders(factor);
   std::set<TrackId> loaders;
-  for (const TaskLink& link : graph.links()) {
-    const Role phase =
-        link.kind == DependencyKind::loader ? graph.ledger().threads().phase_of(link.waiter) : Role::none;
-    if (phase == Role::input && link.lag_ns == 0) loaders.insert(graph.track_of(link.from));
+  for (const GraphPart& part : graph.parts()) {
+    for (const TaskLink& link : part.links) {
+      const Role phase =
+          link.kind == DependencyKind::loader ? graph.ledger().threads().phase_of(link.waiter) : Role::none;
+      if (phase == Role::input && link.lag_ns == 0) loaders.insert(graph.track_of(link.from));
+    }
   }
   for (const TrackId loader : loaders) edit.scale_thread(loader, factor);
 }

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <tuple>
 #include <utility>
 
 #include "reports/analysis/ledger/tally.h"
 #include "reports/model/phrases.h"
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 
 namespace scalescope::reports {
 namespace {
@@ -40,6 +39,21 @@ void Portion::add(const Ledger& ledger, size_t device, const Segment& segment, i
                       .start_ns = segment.start_ns,
                       .end_ns = segment.end_ns,
                       .name = slice == no_id ? "" : std::string(ledger.trace().name(slice))};
+}
+
+Portion Portion::of_each_device(size_t devices, const std::function<void(size_t, Portion&)>& of_device) {
+  std::vector<Portion> parts(devices);
+  for_each_in_parallel(devices, [&](size_t device) { of_device(device, parts[device]); });
+  Portion all;
+  const auto length_ns = [](const TraceSpan& span) { return span.end_ns - span.start_ns; };
+  for (Portion& part : parts) {
+    all.step_ns.merge(part.step_ns);
+    for (const auto& [name, each_ns] : part.name_ns) all.name_ns[name] += each_ns;
+    if (!part.longest || (all.longest && length_ns(*part.longest) <= length_ns(*all.longest))) continue;
+    all.longest = std::move(part.longest);
+    all.longest_slice = part.longest_slice;
+  }
+  return all;
 }
 
 double Portion::sum_ns() const {
@@ -80,6 +94,7 @@ int64_t Charge::take(size_t device, size_t segment, int64_t limit_ns, Portion& p
   if (ns <= 0) return 0;
   unclaimed_[device][segment] -= ns;
   taken_[device].push_back({segment, ns});
+  taken_ns_[device] += ns;
   const Segment& whole = ledger_.devices()[device].segments[segment];
   if (ledger_.is_unsplit(whole) && trace().duration_ns(whole.work) > max_latency_ns)
     maybe_waiting_ns_[device] += ns;
@@ -102,50 +117,90 @@ int64_t Charge::take_alike(size_t device, std::span<const size_t> segments, int6
   return taken_ns;
 }
 
-void Charge::take_waits_behind(Finding& finding) {
-  const auto devices = ledger_.devices();
-  if (empty()) return;
-  BulkVector<std::tuple<int64_t, size_t, size_t>> waits;  // The end, the device and the segment.
-  for (size_t device = 0; device < devices.size(); ++device) {
-    const std::span<const Segment> segments = devices[device].segments;
-    for (size_t index = 0; index < segments.size(); ++index) {
-      if (unclaimed_[device][index] > 0 && ledger_.awaited_device(segments[index]))
-        waits.emplace_back(segments[index].end_ns, device, index);
+Portion Charge::take_gaps_in(Role role) {
+  if (!ledger_.has_gaps_in(role)) return {};
+  return take_all([&](const Segment& each) { return each.role == role; });
+}
+
+/// A segment in which one device waits for another, and some of which is unclaimed.
+struct Charge::Wait {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t since_ns = 0;  // Losses count from here: the late device may still be finishing the step before.
+  int64_t left_ns = 0;
+  size_t device = 0;
+  size_t segment = 0;
+  size_t awaited = 0;
+  int64_t own_loss_ns = 0;
+  int64_t awaited_loss_ns = 0;
+};
+
+/// By device, then time.
+std::vector<Charge::Wait> Charge::list_waits() const {
+  const auto by_device = map_in_parallel(unclaimed_.size(), [&](size_t device) {
+    const DeviceLedger& own = ledger_.devices()[device];
+    std::vector<Wait> waits;
+    for (size_t index = 0; index < own.segments.size() && own.totals.buckets_ns[Bucket::peer_wait] > 0;
+         ++index) {
+      const Segment& each = own.segments[index];
+      if (each.bucket != Bucket::peer_wait || unclaimed_[device][index] == 0) continue;
+      const int64_t since_ns = each.step == 0 ? INT64_MIN / 2 : own.step_bounds_ns[each.step - 1];
+      if (const std::optional<size_t> awaited = ledger_.awaited_device(each))
+        waits.push_back(
+            {each.start_ns, each.end_ns, since_ns, unclaimed_[device][index], device, index, *awaited});
     }
-  }
-  if (waits.empty()) return;
-  std::vector<Tally> direct(devices.size());
-  for (size_t device = 0; device < devices.size(); ++device) {
-    const std::span<const Segment> segments = devices[device].segments;
-    std::ranges::sort(taken_[device], {}, &Taken::segment);
-    direct[device].reserve(taken_[device].size());
+    return waits;
+  });
+  std::vector<Wait> waits;
+  for (const std::vector<Wait>& own : by_device) waits.insert(waits.end(), own.begin(), own.end());
+  return waits;
+}
+
+void Charge::measure_direct_losses(std::span<Wait> waits) {
+  std::vector<std::vector<Wait*>> awaiting(taken_.size());
+  for (Wait& wait : waits) awaiting[wait.awaited].push_back(&wait);
+  for_each_in_parallel(taken_.size(), [&](size_t device) {
+    const std::span<const Segment> segments = ledger_.devices()[device].segments;
+    const auto own = std::ranges::equal_range(waits, device, {}, &Wait::device);
+    if (own.empty() && awaiting[device].empty()) return;
+    if (!std::ranges::is_sorted(taken_[device], {}, &Taken::segment))
+      std::ranges::sort(taken_[device], {}, &Taken::segment);
+    Tally direct;
+    direct.reserve(taken_[device].size());
     for (const auto& [segment, ns] : taken_[device])
-      direct[device].add(segments[segment].start_ns, segments[segment].end_ns, ns);
-  }
+      direct.add(segments[segment].start_ns, segments[segment].end_ns, ns);
+    for (Wait& wait : own) wait.own_loss_ns = direct.between(wait.since_ns, wait.end_ns);
+    for (Wait* wait : awaiting[device]) wait->awaited_loss_ns = direct.between(wait->since_ns, wait->end_ns);
+  });
+}
+
+void Charge::take_waits_behind(Finding& finding) {
+  if (empty()) return;
+  std::vector<Wait> waits = list_waits();
+  measure_direct_losses(waits);
 
   // In time order, so that a wait which is already charged counts as a loss in turn: that carries the
   // blame along chains of devices, and keeps one delay from being charged to two waits.
-  std::ranges::sort(waits);
-  std::vector<Tally> waited(devices.size());
-  Portion portion;
-  for (const auto& [end_ns, device, index] : waits) {
-    const Segment& wait = devices[device].segments[index];
-    // The late device may still be finishing the step before.
-    const int64_t since_ns = wait.step == 0 ? INT64_MIN / 2 : devices[device].step_bounds_ns[wait.step - 1];
-    const auto lost_ns = [&](size_t each) {
-      return direct[each].between(since_ns, wait.end_ns) + waited[each].between(since_ns, wait.end_ns);
-    };
-    const int64_t ns = take(device, index, lost_ns(*ledger_.awaited_device(wait)) - lost_ns(device), portion);
-    if (ns > 0) waited[device].add(wait.start_ns, wait.end_ns, ns);
+  std::ranges::stable_sort(waits, {}, &Wait::end_ns);
+  std::vector<Tally> waited(taken_.size());
+  std::vector<std::vector<Taken>> due(taken_.size());
+  for (const Wait& wait : waits) {
+    const auto waited_ns = [&](size_t each) { return waited[each].between(wait.since_ns, wait.end_ns); };
+    const int64_t ns = std::min(wait.left_ns, wait.awaited_loss_ns + waited_ns(wait.awaited) -
+                                                  wait.own_loss_ns - waited_ns(wait.device));
+    if (ns <= 0) continue;
+    waited[wait.device].add(wait.start_ns, wait.end_ns, ns);
+    due[wait.device].push_back({wait.segment, ns});
   }
+  const Portion portion = Portion::of_each_device(due.size(), [&](size_t device, Portion& part) {
+    for (const auto& [segment, ns] : due[device]) take(device, segment, ns, part);
+  });
   cite(finding, portion, "Devices that depend on a delayed one wait {} a step.",
        portion.figure("peer_wait_ns"));
 }
 
 double Charge::ns_per_step(size_t device) const {
-  int64_t sum_ns = 0;
-  for (const Taken& taken : taken_[device]) sum_ns += taken.ns;
-  return static_cast<double>(sum_ns) / static_cast<double>(ledger_.devices()[device].totals.steps);
+  return static_cast<double>(taken_ns_[device]) / static_cast<double>(ledger_.devices()[device].totals.steps);
 }
 
 double Charge::mean_ns_per_step() const {
@@ -185,6 +240,7 @@ Finding Charge::open_phase_finding() const {
 }
 
 bool transfer_includes_waiting(const Ledger& ledger) {
+  if (std::ranges::count(ledger.graph().collectives(), no_id, &CollectiveNode::last) == 0) return false;
   return any_segment(ledger, [&](const Segment& each) { return ledger.is_unsplit(each); });
 }
 

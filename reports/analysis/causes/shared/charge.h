@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <optional>
@@ -15,7 +16,8 @@
 #include "reports/analysis/scaling/facts.h"
 #include "reports/analysis/topology/topology.h"
 #include "reports/model/report.h"
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
+#include "support/resources/parallel.h"
 
 namespace scalescope::reports {
 
@@ -30,6 +32,8 @@ struct Portion {
   SliceId longest_slice = no_id;
 
   void add(const Ledger& ledger, size_t device, const Segment& segment, int64_t amount_ns);
+  /// What `of_device(device, portion)` adds for each device. It is called from several threads.
+  static Portion of_each_device(size_t devices, const std::function<void(size_t, Portion&)>& of_device);
   explicit operator bool() const { return !step_ns.empty(); }
   /// The time per step, summed over devices.
   double sum_ns() const;
@@ -54,6 +58,7 @@ class Charge {
         facts_(facts),
         unclaimed_(unclaimed),
         taken_(unclaimed.size()),
+        taken_ns_(unclaimed.size()),
         maybe_waiting_ns_(unclaimed.size()) {}
 
   const Ledger& ledger() const { return ledger_; }
@@ -75,19 +80,20 @@ class Charge {
     const std::span<const Segment> segments = ledger_.devices()[device].segments;
     BulkVector<size_t> fitting;
     for (size_t index = 0; index < segments.size() && limit_ns > 0; ++index) {
-      if (unclaimed_[device][index] > 0 && fits(segments[index])) fitting.push_back(index);
+      if (fits(segments[index]) && unclaimed_[device][index] > 0) fitting.push_back(index);
     }
     return take_alike(device, fitting, limit_ns, portion);
   }
 
-  /// Takes every segment that fits.
+  /// Takes every segment that fits, which is asked from several threads.
   template <class Fits>
   Portion take_all(const Fits& fits) {
-    Portion portion;
-    for (size_t device = 0; device < unclaimed_.size(); ++device)
-      take_from(device, fits, everything, portion);
-    return portion;
+    return Portion::of_each_device(unclaimed_.size(), [&](size_t device, Portion& portion) {
+      if (take_from(device, fits, everything, portion) > 0) settle(taken_[device]);
+    });
   }
+  /// Takes the gaps that are blamed on host activity of this role.
+  Portion take_gaps_in(Role role);
 
   /// Follows each wait to the device that it waits for, and takes as much of it as that device lately
   /// lost to this cause beyond the waiter. Says so in the finding.
@@ -110,6 +116,10 @@ class Charge {
   std::span<const Taken> taken(size_t device) const { return taken_[device]; }
 
  private:
+  struct Wait;
+
+  std::vector<Wait> list_waits() const;
+  void measure_direct_losses(std::span<Wait> waits);
   double ns_per_step(size_t device) const;
   int64_t take_alike(size_t device, std::span<const size_t> segments, int64_t limit_ns, Portion& portion);
 
@@ -118,19 +128,18 @@ class Charge {
   const RunFacts& facts_;
   Unclaimed& unclaimed_;
   std::vector<BulkVector<Taken>> taken_;   // By device.
+  std::vector<int64_t> taken_ns_;          // By device.
   std::vector<int64_t> maybe_waiting_ns_;  // By device.
 };
 
-/// Adds up `amount_ns(segment)` over all segments, whoever has taken them.
+/// Adds up `amount_ns(segment)` over all segments, whoever has taken them. It is called from several threads.
 template <class Amount>
 Portion measure_segments(const Ledger& ledger, const Amount& amount_ns) {
-  Portion portion;
-  for (size_t device = 0; device < ledger.devices().size(); ++device) {
+  return Portion::of_each_device(ledger.devices().size(), [&](size_t device, Portion& portion) {
     for (const Segment& segment : ledger.devices()[device].segments) {
       if (const int64_t ns = amount_ns(segment); ns > 0) portion.add(ledger, device, segment, ns);
     }
-  }
-  return portion;
+  });
 }
 
 template <class Fits>

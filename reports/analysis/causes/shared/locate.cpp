@@ -69,11 +69,8 @@ SliceId evaluated_pass(const Trace& trace, SliceId slice) {
 
 }  // namespace
 
-bool UsersCode::holds(SliceId slice) const {
-  if (trace_.kind(slice) != SliceKind::frame) return false;
-  const auto [known, added] = by_name_.try_emplace(trace_.name_id(slice));
-  if (added) known->second = users_source_line(trace_.name(slice)).has_value();
-  return known->second;
+UsersCode::UsersCode(const Trace& trace) : trace_(trace) {
+  for (const std::string& name : trace.names()) by_name_.push_back(users_source_line(name).has_value());
 }
 
 SliceId UsersCode::around(SliceId slice) const {

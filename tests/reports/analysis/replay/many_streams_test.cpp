@@ -29,7 +29,10 @@ Timeline round_robin(Waiting waiting, int64_t streams) {
 size_t links_of(Timeline timeline) {
   const Trace trace = timeline.finish();
   const reports::Ledger ledger(trace);
-  return reports::ReplayGraph(ledger).links().size();
+  const reports::ReplayGraph graph(ledger);
+  size_t links = 0;
+  for (const reports::GraphPart& part : graph.parts()) links += part.links.size();
+  return links;
 }
 
 TEST(ManyStreams, TheGraphIsNoLargerForThem) {

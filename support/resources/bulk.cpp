@@ -1,23 +1,27 @@
-#include "support/work/bulk.h"
+#include "support/resources/bulk.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <atomic>
 #include <cstdint>
 #include <new>
 
-#include "support/work/settings.h"
-#include "support/work/spill.h"
+#include "support/resources/settings.h"
+#include "support/resources/spill.h"
 
 namespace scalescope {
 namespace {
 
 /// Smaller blocks are not worth counting.
 constexpr size_t min_bulk_bytes = 4096;
+/// The heap would keep the pages of small blocks for good.
+constexpr size_t kept_heap_bytes = 48 << 20;
 constexpr size_t huge_page_bytes = 2 << 20;
 
 struct BulkStore {
   std::atomic<size_t> heap_bytes = 0;
+  std::atomic<size_t> most_heap_bytes = 0;  // Since the heap last gave its free pages back.
   SpillSpace spill;
 };
 
@@ -26,10 +30,7 @@ BulkStore* bulk_store() {
   return store;
 }
 
-/// One half of the memory is for the heap, and the other for the pages of the files that are in use.
-size_t half_of_memory_bytes() {
-  return bulk_memory_bytes() / 2;
-}
+thread_local bool allocating_to_last = false;
 
 /// It stands before each block. Every module has a store of its own, and traces pass between modules.
 struct alignas(std::max_align_t) BulkHeader {
@@ -46,23 +47,31 @@ void ask_for_huge_pages(char* block, size_t bytes) {
 
 }  // namespace
 
+LastingBulk::LastingBulk() {
+  allocating_to_last = true;
+}
+
+LastingBulk::~LastingBulk() {
+  allocating_to_last = false;
+}
+
 void* allocate_bulk(size_t bytes) {
   if (bytes < min_bulk_bytes) return operator new(bytes);
   BulkStore* store = bulk_store();
   bytes += sizeof(BulkHeader);
 
-  // The heap keeps much of what is freed, so it gets no more once it has been full.
-  const size_t half_bytes = half_of_memory_bytes();
-  if (store->spill.taken_bytes() > 0 || store->heap_bytes + bytes > half_bytes)
-    return new (store->spill.take(bytes, half_bytes)) BulkHeader{store, true} + 1;
+  // Half of the memory is for the heap, and once that has been full it gets only scratch. The files' pages
+  // get a quarter, and the rest is for what is touched before the process can let go of them.
+  const size_t half_bytes = bulk_memory_bytes() / 2;
+  const bool lasts = allocating_to_last || bytes > max_scratch_bytes;
+  if ((lasts && store->spill.taken_bytes() > 0) ||
+      store->heap_bytes + bytes > (lasts ? half_bytes - half_bytes / 8 : half_bytes))
+    return new (store->spill.take(bytes, half_bytes / 2)) BulkHeader{store, true} + 1;
   auto* block = static_cast<char*>(operator new(bytes));
-  store->heap_bytes += bytes;
+  if (const size_t now = store->heap_bytes += bytes; now > store->most_heap_bytes)
+    store->most_heap_bytes = now;
   ask_for_huge_pages(block, bytes);
   return new (block) BulkHeader{store, false} + 1;
-}
-
-bool bulk_exceeds_memory() {
-  return bulk_store()->spill.taken_bytes() > half_of_memory_bytes();
 }
 
 void free_bulk(void* block, size_t bytes) noexcept {
@@ -70,8 +79,12 @@ void free_bulk(void* block, size_t bytes) noexcept {
   BulkHeader* header = static_cast<BulkHeader*>(block) - 1;
   bytes += sizeof(BulkHeader);
   if (header->spilled) return header->store->spill.give_back(reinterpret_cast<char*>(header), bytes);
-  header->store->heap_bytes -= bytes;
+  BulkStore* store = header->store;
   operator delete(header);
+  if (const size_t now = store->heap_bytes -= bytes; now + kept_heap_bytes < store->most_heap_bytes) {
+    store->most_heap_bytes = now;
+    malloc_trim(0);
+  }
 }
 
 }  // namespace scalescope

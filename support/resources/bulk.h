@@ -12,8 +12,18 @@ namespace scalescope {
 void* allocate_bulk(size_t bytes);
 void free_bulk(void* block, size_t bytes) noexcept;
 
-/// Whether the arrays that now exist cannot all be resident.
-bool bulk_exceeds_memory();
+/// An array above this size is taken to last from the start.
+inline constexpr size_t max_scratch_bytes = 16 << 20;
+
+/// What this thread allocates meanwhile is there to stay, so it leaves some of the memory to arrays that are
+/// still being made.
+class LastingBulk {
+ public:
+  LastingBulk();
+  ~LastingBulk();
+  LastingBulk(const LastingBulk&) = delete;
+  LastingBulk& operator=(const LastingBulk&) = delete;
+};
 
 template <class Value>
 struct BulkAllocator {
@@ -30,5 +40,16 @@ struct BulkAllocator {
 
 template <class Value>
 using BulkVector = std::vector<Value, BulkAllocator<Value>>;
+
+/// For a rank's array that is complete, and is kept while the other ranks have their turns. It then takes
+/// only its own size, and is written to a file at most once.
+template <class... Value>
+void settle(BulkVector<Value>&... arrays) {
+  const LastingBulk lasting;
+  const auto copy = []<class Array>(Array& values) {
+    if (values.capacity() * sizeof(values[0]) <= max_scratch_bytes) values = Array(values);
+  };
+  (copy(arrays), ...);
+}
 
 }  // namespace scalescope

@@ -1,4 +1,4 @@
-#include "support/work/watch.h"
+#include "support/resources/watch.h"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "support/work/parallel.h"
+#include "support/resources/parallel.h"
 
 #include <atomic>
 #include <cstdint>
@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
-#include "support/work/settings.h"
-#include "support/work/watch.h"
+#include "support/resources/settings.h"
+#include "support/resources/watch.h"
 
 namespace scalescope {
 namespace {

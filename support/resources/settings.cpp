@@ -1,4 +1,4 @@
-#include "support/work/settings.h"
+#include "support/resources/settings.h"
 
 #include <fmt/format.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "support/work/spill.h"
+#include "support/resources/spill.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
