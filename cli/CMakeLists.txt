@@ -17,7 +17,7 @@ scalescope_library(cli
   SOURCES commands/*.cpp terminal/*.cpp
   PUBLIC scalescope_version
   PRIVATE scalescope_scenarios scalescope_open scalescope_doctor scalescope_import scalescope_record
-          scalescope_estimate scalescope_links ${CMAKE_DL_LIBS})
+          scalescope_estimate scalescope_links scalescope_query ${CMAKE_DL_LIBS})
 
 add_executable(scalescope main.cpp)
 target_link_libraries(scalescope PRIVATE scalescope_cli scalescope_support CLI11::CLI11)

@@ -8,10 +8,10 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/completion.h"
+#include "cli/terminal/help.h"
 #include "cli/terminal/numbers.h"
 #include "cli/terminal/output.h"
 #include "cli/version.h"
-#include "reports/estimate/reading/timing.h"
 #include "reports/open/recorded_command.h"
 #include "support/error.h"
 #include "support/text/shell.h"
@@ -67,6 +67,7 @@ class CommandLine {
     add_plan();
     add_estimate();
     add_compare();
+    add_query();
     add_export();
     add_doctor();
     add_view();
@@ -100,7 +101,7 @@ class CommandLine {
 
   CLI::App& add(const std::string& name, const std::string& help, std::function<int()> action) {
     actions_[name] = std::move(action);
-    return *app_.add_subcommand(name, help);
+    return *app_.add_subcommand(name, help)->formatter(std::make_shared<VerbatimFooter>(help_footer(name)));
   }
 
   CLI::App& add_reporting(const std::string& name, const std::string& help, std::function<int()> action) {
@@ -161,10 +162,6 @@ class CommandLine {
     CLI::App& command =
         add_reporting("scale", "Run your own job on each number of devices, and explain its scaling",
                       [this] { return scale_command(invocation_, scale_); });
-    command.formatter(std::make_shared<VerbatimFooter>(
-        "Example: scalescope scale --devices 1,2,4 -- torchrun --nproc-per-node {devices} train.py\n\n"
-        "{devices} is filled in. Without it, CUDA_VISIBLE_DEVICES shows the command that many GPUs.\n"
-        "The command really runs, and writes whatever it writes. One interrupt ends each run."));
     command.add_option("--devices", scale_.devices, "The device counts")
         ->required()
         ->type_name("1,2,4")
@@ -191,8 +188,6 @@ class CommandLine {
   void add_record() {
     CLI::App& command = add("record", "Run any program, trace it and its children, and explain the trace",
                             [this] { return record_command(invocation_, record_); });
-    command.footer(
-        "Example: scalescope record -- torchrun --nproc-per-node 8 train.py\nExit status: the program's.");
     command.add_option("--out", record_.out, "The result folder (default: a new one under results/)")
         ->type_name("DIR");
     add_real(command, "--delay", record_.delay_s, "Start recording after S seconds")->type_name("S");
@@ -291,10 +286,6 @@ class CommandLine {
     CLI::App& command =
         add_reporting("plan", "Say whether a language model fits, how fast, and on how many GPUs",
                       [this] { return plan_command(invocation_, plan_); });
-    command.footer(
-        "Example: scalescope plan llama3-8b --hardware h100-sxm-x8 --devices 8,16,64 --sequence 4096 "
-        "--tokens "
-        "2e9 --price 2.5");
     command.add_option("model", plan_.model, "A name from `scalescope list`, or a Hugging Face config.json")
         ->required()
         ->type_name("");
@@ -324,7 +315,6 @@ class CommandLine {
   void add_estimate() {
     CLI::App& command = add_reporting("estimate", "Say what a few timings alone can tell",
                                       [this] { return estimate_command(invocation_, estimate_); });
-    command.formatter(std::make_shared<VerbatimFooter>(std::string(estimate::syntax_help)));
     command.add_option("timing", estimate_.timings, "One run each: its devices, its batch and its time")
         ->type_name("");
     for (const auto& [name, help] : {std::pair("samples", "The size of the data set"),
@@ -350,10 +340,29 @@ class CommandLine {
     command
         .add_option("--min-efficiency", compare_.min_efficiency, "Fail if a run of B scales worse than this")
         ->type_name("PERCENT");
+    command.add_option("--html", compare_.html, "Also write before and after as one page")->type_name("FILE");
+    command
+        .add_option("--markdown", compare_.markdown,
+                    "Write a pull request's comment, by default to standard output")
+        ->expected(0, 1)
+        ->default_str("-")
+        ->type_name("FILE");
+  }
+
+  void add_query() {
+    CLI::App& command = add_reporting("query", "Ask the steps, kernels, collectives and findings, in SQL",
+                                      [this] { return query_command(invocation_, query_); });
+    command
+        .add_option("path", query_.words,
+                    "A result folder, a report, the traces of one run or exported tables; then the SQL")
+        ->required()
+        ->type_name("SQL");
+    command.add_option("--run", query_.run, "Only this run, by name or by number from 1")
+        ->type_name("NAME|N");
   }
 
   void add_export() {
-    CLI::App& command = add("export", "Write results for Perfetto, a spreadsheet or a browser",
+    CLI::App& command = add("export", "Write results for a browser, Perfetto, a spreadsheet or SQLite",
                             [this] { return export_command(export_); });
     command.add_option("path", export_.paths, "A result folder, a report, or the traces of one run")
         ->required()
@@ -361,6 +370,8 @@ class CommandLine {
     command.add_option("--chrome", export_.chrome, "One run's trace, for Perfetto")->type_name("FILE");
     command.add_option("--csv", export_.csv, "A row for each run")->type_name("FILE");
     command.add_option("--html", export_.html, "One self-contained page")->type_name("FILE");
+    command.add_option("--sqlite", export_.sqlite, "The tables that `scalescope query` asks")
+        ->type_name("FILE");
     command.add_option("--run", export_.run, "This run, not the one that the summary explains")
         ->type_name("NAME|N");
   }
@@ -372,7 +383,8 @@ class CommandLine {
         ->type_name("");
     command.add_option("--screenshot", view_.screenshot, "Write a picture instead; needs no display")
         ->type_name("FILE.png");
-    command.add_option("--view", view_.view, "overview, timeline, compare or ranks")->type_name("NAME");
+    command.add_option("--view", view_.view, "overview, timeline, compare, ranks or tables")
+        ->type_name("NAME");
     command.add_option("--run", view_.run, "The run to show, by name or by number from 1")
         ->type_name("NAME|N");
     command.add_option("--size", view_.size, "In pixels, such as 1280x720")->type_name("WxH");
@@ -424,6 +436,7 @@ class CommandLine {
   PlanArguments plan_;
   EstimateArguments estimate_;
   CompareArguments compare_;
+  QueryArguments query_;
   ExportArguments export_;
   ViewArguments view_;
 };

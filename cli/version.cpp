@@ -16,7 +16,9 @@ std::string version_text() {
   const auto line = [](const std::string& part, const char* module) {
     return "\n" + part + (has_module(module) ? ": yes" : ": not built");
   };
-  return "scalescope " + version_and_commit() + "\nback ends: " + (has_module("cuda.so") ? "cuda, " : "") +
+  std::string cuda = has_module("cuda.so") ? "cuda, " : "";
+  for (const int major : packaged_cuda_majors()) cuda += "cuda " + std::to_string(major) + ", ";
+  return "scalescope " + version_and_commit() + "\nback ends: " + cuda +
          "cpu (" SCALESCOPE_CPU_KERNELS "), sim" + line("viewer", "viewer.so") + line("MPI", "mpi.so");
 }
 

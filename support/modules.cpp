@@ -18,4 +18,14 @@ bool has_module(std::string_view file) {
   return std::filesystem::exists(module_path(file), unreadable);
 }
 
+std::vector<int> packaged_cuda_majors() {
+  std::vector<int> majors{13, 12};
+  std::erase_if(majors, [](int major) { return !has_module(packaged_cuda_module(major)); });
+  return majors;
+}
+
+std::string packaged_cuda_module(int major) {
+  return "cuda-" + std::to_string(major) + ".so";
+}
+
 }  // namespace scalescope

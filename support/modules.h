@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace scalescope {
 
@@ -11,5 +13,10 @@ std::filesystem::path module_path(std::string_view file);
 
 /// Whether this build or installation has that part.
 bool has_module(std::string_view file);
+
+/// A build has one `cuda` back end, cuda.so. The pip package has one for each major version of CUDA instead,
+/// which come here with the newest first.
+std::vector<int> packaged_cuda_majors();
+std::string packaged_cuda_module(int major);
 
 }  // namespace scalescope

@@ -38,6 +38,7 @@ void App::handle_keys() {
   if (key_pressed(ImGuiKey_2)) session_.show_view(ViewKind::timeline);
   if (key_pressed(ImGuiKey_3)) session_.show_view(ViewKind::compare);
   if (key_pressed(ImGuiKey_4)) session_.show_view(ViewKind::ranks);
+  if (key_pressed(ImGuiKey_5)) session_.show_view(ViewKind::tables);
   if (key_pressed(ImGuiKey_T)) ui_.toggle_theme();
   if (ImGui::IsKeyChordPressed(ImGuiMod_Ctrl | ImGuiKey_O) && !dialogs_.keys) dialogs_.files = true;
   // By character, since '?' is on a different key in most layouts.
@@ -51,6 +52,7 @@ void App::draw_timeline() {
   if (const std::optional<StepPlace> place = session_.take_step()) timeline_->explorer().show_step(*place);
   if (const std::optional<reports::TraceSpan> place = session_.take_evidence())
     timeline_->explorer().show_evidence(*place);
+  timeline_->explorer().go_to(session_.take_slice());
   timeline_->draw(ui_, session_);
 }
 
@@ -58,6 +60,12 @@ void App::draw_ranks() {
   if (!session_.timeline()) return draw_missing_traces(ui_, session_);
   if (!ranks_) ranks_.emplace(session_.timeline());
   ranks_->draw(ui_, session_);
+}
+
+void App::draw_tables() {
+  if (!session_.tables()) return draw_missing_traces(ui_, session_);
+  if (!tables_) tables_.emplace(session_.timeline());
+  tables_->draw(ui_, session_, *session_.tables());
 }
 
 void App::draw_view() {
@@ -73,6 +81,8 @@ void App::draw_view() {
     draw_timeline();
   } else if (session_.view() == ViewKind::ranks) {
     draw_ranks();
+  } else if (session_.view() == ViewKind::tables) {
+    draw_tables();
   } else if (session_.b().document) {
     compare_.draw(ui_, session_);
   } else {
@@ -89,6 +99,7 @@ void App::build_frame() {
   session_.update();
   if (timeline_ && &timeline_->explorer().timeline() != session_.timeline().get()) timeline_.reset();
   if (ranks_ && &ranks_->timeline() != session_.timeline().get()) ranks_.reset();
+  if (tables_ && &tables_->timeline() != session_.timeline().get()) tables_.reset();
   draw_message(ui_, session_);
 
   // Each view keeps its own scroll position.

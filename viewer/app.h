@@ -8,6 +8,7 @@
 #include "viewer/panels/overview/overview.h"
 #include "viewer/panels/plan_view.h"
 #include "viewer/panels/ranks/ranks_view.h"
+#include "viewer/panels/tables/tables_view.h"
 #include "viewer/panels/timeline/timeline_view.h"
 #include "viewer/panels/top_bar.h"
 #include "viewer/session/session.h"
@@ -35,6 +36,7 @@ class App {
   void draw_view();
   void draw_timeline();
   void draw_ranks();
+  void draw_tables();
 
   Ui ui_;
   Session session_;
@@ -43,6 +45,7 @@ class App {
   Overview overview_;
   std::optional<TimelineView> timeline_;
   std::optional<RanksView> ranks_;
+  std::optional<TablesView> tables_;
   CompareView compare_;
   std::optional<PlanView> plan_;  // Shown until a run is opened.
 };

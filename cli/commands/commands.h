@@ -119,14 +119,23 @@ struct CompareArguments {
   bool allow_missing = false;
   bool strict = false;
   std::optional<std::string> min_efficiency;  // Percent.
+  std::string html;
+  std::string markdown;
 };
 int compare_command(const Invocation& invocation, const CompareArguments& arguments);
+
+struct QueryArguments {
+  std::vector<std::string> words;  // The paths, and then the SQL.
+  std::string run;
+};
+int query_command(const Invocation& invocation, const QueryArguments& arguments);
 
 struct ExportArguments {
   std::vector<std::filesystem::path> paths;
   std::string chrome;  // Each a file, "-" for standard output, or empty.
   std::string csv;
   std::string html;
+  std::string sqlite;
   std::string run;
 };
 int export_command(const ExportArguments& arguments);

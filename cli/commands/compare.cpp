@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/run_ledger.h"
 #include "cli/terminal/numbers.h"
 #include "cli/terminal/output.h"
 #include "cli/terminal/reading_progress.h"
@@ -13,12 +14,16 @@
 #include "reports/compare/gate.h"
 #include "reports/open/choose_run.h"
 #include "reports/open/results.h"
+#include "reports/present/export/markdown.h"
+#include "reports/present/html/comparison_page.h"
 #include "reports/present/terminal/comparison.h"
 #include "support/error.h"
 #include "support/text/text.h"
 
 namespace scalescope::cli {
 namespace {
+
+constexpr std::string_view no_kernels = "kernels are not compared";
 
 reports::Gate gate_of(const CompareArguments& arguments) {
   reports::Gate gate{.allow_missing = arguments.allow_missing, .strict = arguments.strict};
@@ -55,24 +60,15 @@ void refuse_counters(const Results& results, std::string_view side) {
                   side));
 }
 
-std::vector<reports::KernelChange> kernel_changes(const Results& a, const Results& b,
-                                                  const reports::RunPair& pair) {
-  try {
-    const auto a_trace = a.open_trace(pair.a);
-    const auto b_trace = b.open_trace(pair.b);
-    const reports::Ledger before(*a_trace, a.report().runs[pair.a].devices);
-    const reports::Ledger after(*b_trace, b.report().runs[pair.b].devices);
-    const auto is_excerpt = [](const reports::Ledger& ledger, const reports::Run& run) {
-      return !ledger.devices().empty() && 2 * ledger.devices().front().totals.steps < run.steps;
-    };
-    if (is_excerpt(before, a.report().runs[pair.a]) || is_excerpt(after, b.report().runs[pair.b]))
-      throw InputError(
-          "the trace holds only a few of the run's steps; compare two subfolders of typical steps");
-    return reports::compare_kernels(before, after);
-  } catch (const InputError& error) {
-    tell(fmt::format("kernels are not compared: {}", error.what()));
-    return {};
-  }
+std::vector<reports::KernelChange> kernel_changes(const reports::ComparedReports& compared,
+                                                  const reports::Ledger& a, const reports::Ledger& b) {
+  const reports::RunPair& pair = compared.comparison.deciding_pair();
+  if (!is_excerpt(a, compared.a.runs[pair.a]) && !is_excerpt(b, compared.b.runs[pair.b]))
+    return reports::compare_kernels(a, b);
+  tell(fmt::format(
+      "{}: the trace holds only a few of the run's steps; compare two subfolders of typical steps",
+      no_kernels));
+  return {};
 }
 
 }  // namespace
@@ -84,7 +80,12 @@ int compare_command(const Invocation& invocation, const CompareArguments& argume
   const Results b = with_reading_progress([&] { return Results(arguments.b); });
   std::vector<std::filesystem::path> inputs = a.inputs();
   std::ranges::move(b.inputs(), std::back_inserter(inputs));
-  const OutputFile json("--json", invocation.json, OutputKind::comparison, std::move(inputs));
+  const OutputFile json("--json", invocation.json, OutputKind::comparison, inputs);
+  const OutputFile html("--html", arguments.html, OutputKind::html, inputs);
+  const OutputFile markdown("--markdown", arguments.markdown, OutputKind::markdown, inputs);
+  html.require_apart_from(json);
+  markdown.require_apart_from(json);
+  markdown.require_apart_from(html);
   refuse_counters(a, "A");
   refuse_counters(b, "B");
 
@@ -93,8 +94,20 @@ int compare_command(const Invocation& invocation, const CompareArguments& argume
   const reports::Comparison& comparison = compared.comparison;
   if (comparison.pairs.empty()) refuse_unmatched(a.report(), b.report());
   compared.reasons_to_fail = reports::reasons_to_fail(a.report(), b.report(), comparison, gate);
-  compared.kernels = kernel_changes(a, b, comparison.deciding_pair());
-  emit(json, reports::to_comparison_text(compared), reports::to_comparison_json(compared));
+  const auto before = open_ledger(a, comparison.deciding_pair().a, no_kernels);
+  const auto after = before ? open_ledger(b, comparison.deciding_pair().b, no_kernels) : nullptr;
+  if (after) compared.kernels = kernel_changes(compared, before->ledger, after->ledger);
+
+  if (html.wanted()) {
+    html.write(to_html_text(compared, after ? &before->ledger : nullptr, after ? &after->ledger : nullptr,
+                            invocation.version, invocation.command_line));
+  }
+  if (markdown.wanted()) markdown.write(to_markdown_text(compared));
+  if (html.is_standard_output() || markdown.is_standard_output()) {
+    json.write(to_comparison_json(compared));
+  } else {
+    emit(json, to_comparison_text(compared), to_comparison_json(compared));
+  }
   return compared.reasons_to_fail.empty() ? exit_done : exit_failed;
 }
 

@@ -1,12 +1,13 @@
 #include <fmt/format.h>
 
+#include <optional>
 #include <string>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/run_ledger.h"
 #include "cli/terminal/output.h"
 #include "cli/terminal/reading_progress.h"
 #include "reports/analysis/ledger/ledger.h"
-#include "reports/analysis/ledger/step_times.h"
 #include "reports/model/json/plan_fields.h"
 #include "reports/open/choose_run.h"
 #include "reports/open/results.h"
@@ -14,7 +15,10 @@
 #include "reports/present/export/csv.h"
 #include "reports/present/html/page.h"
 #include "reports/present/html/plan_page.h"
+#include "reports/query/tables.h"
 #include "support/error.h"
+#include "support/io/input_file.h"
+#include "support/io/staged_file.h"
 #include "support/text/text.h"
 
 namespace scalescope::cli {
@@ -30,22 +34,30 @@ void export_chrome(const Results& results, size_t index, const OutputFile& file)
     tell(fmt::format("--chrome holds the run {}; --run chooses another", quote(run.label.name)));
 }
 
-/// The report's own sketch is only as fine as a terminal.
-void sharpen_sketch(const Results& results, size_t index, reports::Run& run) {
-  constexpr int64_t page_columns = 435;
-  if (!run.step_ns) return;
-  try {
-    const auto trace = results.open_trace(index);
-    const reports::Ledger ledger(*trace, run.devices);
-    if (ledger.devices().size() == run.ledger.size() && !run.ledger.empty())
-      run.sketch = sketch_typical_step(ledger, page_columns);
-  } catch (const InputError& error) {
-    tell(fmt::format("the page is drawn from the report alone: {}", error.what()));
-  }
+void export_page(const Results& results, const reports::Report& report, const OutputFile& file) {
+  const bool timed = !report.runs.empty() && report.runs[report.lead].step_ns;
+  const auto traced =
+      timed ? open_ledger(results, report.lead, "the page is drawn from the report alone") : nullptr;
+  file.write(reports::to_html_text(report, traced ? &traced->ledger : nullptr));
+}
+
+/// SQLite writes a file out of order, so it is made apart and then copied.
+void export_tables(const Results& results, std::optional<size_t> run, const OutputFile& file) {
+  const ScratchFolder scratch;
+  const std::filesystem::path path = scratch.path() / "tables.sqlite";
+  const query::Connection database(path);
+  query::create_tables(database);
+  for (const std::string& sentence : query::fill_tables(database, results, {.run = run})) tell(sentence);
+  file.write([&](const OutputFile::Sink& sink) {
+    InputFile made(path);
+    std::string block(1 << 20, 0);
+    while (const size_t size = made.read(block)) sink(std::string_view(block).substr(0, size));
+  });
 }
 
 int export_plan(const ExportArguments& arguments) {
-  if (!arguments.chrome.empty() || !arguments.csv.empty() || !arguments.run.empty())
+  if (!arguments.chrome.empty() || !arguments.csv.empty() || !arguments.sqlite.empty() ||
+      !arguments.run.empty())
     throw InputError("a plan has no runs, so only --html exports it");
   const OutputFile html("--html", arguments.html, OutputKind::html, arguments.paths);
   html.write(reports::to_html_text(reports::read_plan(arguments.paths.front())));
@@ -55,13 +67,15 @@ int export_plan(const ExportArguments& arguments) {
 }  // namespace
 
 int export_command(const ExportArguments& arguments) {
-  if (arguments.chrome.empty() && arguments.csv.empty() && arguments.html.empty())
-    throw InputError("export needs --chrome FILE, --csv FILE or --html FILE");
+  if (arguments.chrome.empty() && arguments.csv.empty() && arguments.html.empty() && arguments.sqlite.empty())
+    throw InputError("export needs --chrome FILE, --csv FILE, --html FILE or --sqlite FILE");
   if (reports::is_plan_file(arguments.paths)) return export_plan(arguments);
   const Results results = with_reading_progress([&] { return Results(arguments.paths); });
   const OutputFile chrome("--chrome", arguments.chrome, OutputKind::chrome, results.inputs());
   const OutputFile csv("--csv", arguments.csv, OutputKind::csv, results.inputs());
   const OutputFile html("--html", arguments.html, OutputKind::html, results.inputs());
+  const OutputFile sqlite("--sqlite", arguments.sqlite, OutputKind::sqlite, results.inputs());
+  for (const OutputFile* other : {&chrome, &csv, &html}) sqlite.require_apart_from(*other);
   csv.require_apart_from(chrome);
   html.require_apart_from(chrome);
   html.require_apart_from(csv);
@@ -73,10 +87,9 @@ int export_command(const ExportArguments& arguments) {
     csv.write(reports::to_csv_text(
         arguments.run.empty() ? report : reports::Report{.runs = {report.runs[report.lead]}}));
   }
-  if (html.wanted()) {
-    if (!report.runs.empty()) sharpen_sketch(results, report.lead, report.runs[report.lead]);
-    html.write(reports::to_html_text(report));
-  }
+  if (html.wanted()) export_page(results, report, html);
+  if (sqlite.wanted())
+    export_tables(results, arguments.run.empty() ? std::nullopt : std::optional(report.lead), sqlite);
   return exit_done;
 }
 

@@ -53,7 +53,7 @@ viewer::ViewOptions view_options(const ViewArguments& arguments) {
       .paths = arguments.paths,
       .screenshot = !arguments.screenshot.empty(),
       .view = parse_choice<viewer::ViewKind>("view", arguments.view,
-                                             {"overview", "timeline", "compare", "ranks"}),
+                                             {"overview", "timeline", "compare", "ranks", "tables"}),
       .run = arguments.run,
       .theme = parse_choice<reports::Theme>("theme", arguments.theme, {"light", "dark"}),
       .replaying = {arguments.critical_path, arguments.predicted}};
@@ -80,7 +80,12 @@ viewer::EntryPoint* load_viewer() {
   }
   void* library = dlopen(plugin.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry_point = library ? dlsym(library, viewer::entry_point_name) : nullptr;
-  if (!entry_point) throw RunError(fmt::format("cannot load the viewer: {}", dlerror()));
+  if (!entry_point) {
+    throw RunError(
+        fmt::format("cannot load the viewer, which needs this machine's OpenGL ({}); `scalescope export PATH "
+                    "--html FILE` writes a page for any browser",
+                    printable(dlerror())));
+  }
   return reinterpret_cast<viewer::EntryPoint*>(entry_point);
 }
 

@@ -43,7 +43,7 @@ Words flag_values(const std::string& flag, std::span<const std::string> words) {
   if (flag == "--backend")
     return words[0] == "run" ? Words{"auto", "cuda", "cpu", "sim"} : Words{"auto", "cuda", "cpu"};
   if (flag == "--probe") return {"on", "off"};
-  if (flag == "--view") return {"overview", "timeline", "compare", "ranks"};
+  if (flag == "--view") return {"overview", "timeline", "compare", "ranks", "tables"};
   if (flag == "--theme") return {"light", "dark"};
   return {};
 }

@@ -12,6 +12,9 @@
 #include "cli/terminal/output.h"
 #include "engine/doctor/hand_edits.h"
 #include "reports/model/json/read_report.h"
+#include "reports/present/export/markdown.h"
+#include "reports/query/rows_text.h"
+#include "reports/query/tables.h"
 #include "support/error.h"
 #include "support/io/files.h"
 #include "support/text/plain_text.h"
@@ -67,9 +70,16 @@ bool is_output_of_kind(const fs::path& path, OutputKind kind) {
     case OutputKind::csv: return ends.head.starts_with("name,source,devices,fix,");
     case OutputKind::html:
       return ends.head.starts_with("<!doctype html>") && plain::contains(ends.tail, "<footer><p>scalescope ");
+    case OutputKind::markdown: return ends.head.starts_with(reports::markdown_marker);
+    case OutputKind::rows: return ends.head.starts_with(query::RowsAsJson::opening);
+    case OutputKind::sqlite: return query::holds_our_tables(ends.head);
     case OutputKind::screenshot: return viewer::is_signed(ends.head);
   }
   return false;
+}
+
+bool looks_like_a_trace(OutputKind kind) {
+  return kind == OutputKind::chrome || kind == OutputKind::sqlite;
 }
 
 /// A report.json that --json wrote says so in its command, and has no traces of its own beside it.
@@ -103,7 +113,7 @@ void OutputFile::check() const {
   if (fs::is_directory(status)) refuse("is a folder; name a file");
   const fs::path file = behind_links(target_);
   if (!fs::is_directory(file.parent_path(), ignored)) refuse("is in a folder that does not exist");
-  if (kind_ == OutputKind::chrome && !fs::exists(status) && is_input(file.parent_path()))
+  if (looks_like_a_trace(kind_) && !fs::exists(status) && is_input(file.parent_path()))
     refuse("is in the folder being read, and would pass for one of its traces; name a file outside it");
   if (!fs::exists(status)) return;
 
@@ -132,7 +142,7 @@ void OutputFile::check_inputs() const {
     for (fs::path folder = fs::canonical(file.parent_path(), ignored); folder.has_relative_path();
          folder = folder.parent_path()) {
       if (is_input(folder)) refuse("already exists in the folder being read; name another file");
-      if (kind_ != OutputKind::chrome) break;  // Only traces are looked for in subfolders.
+      if (!looks_like_a_trace(kind_)) break;  // Only traces are looked for in subfolders.
     }
   }
 }

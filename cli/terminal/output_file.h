@@ -23,7 +23,10 @@ enum class OutputKind : uint8_t {
   chrome,
   csv,
   html,
+  markdown,
   screenshot,
+  rows,
+  sqlite,
 };
 
 /// Where one output goes. It may replace an empty file or an earlier output of its own kind, and never an

@@ -1,6 +1,6 @@
 #include "engine/layers/layer_type.h"
 
-// Every type of layer, in the order of docs/models.md. The file of its kind defines NAME_type().
+// Every type of layer, in the order of docs/reference/models.md. The file of its kind defines NAME_type().
 // clang-format off
 #define SCALESCOPE_LAYERS(X) \
   X(conv) \

@@ -190,7 +190,7 @@ ImportedRun require_run(Imported imported) {
     throw InputError(fmt::format("{} {} links and is no run; give it to `scalescope explain`{}",
                                  quote(paste->origin),
                                  paste->tests ? "is a log of nccl-tests, which measures" : "describes",
-                                 paste->tests ? ", or to --hardware" : ""));
+                                 paste->tests ? ", or to `scalescope run --hardware`" : ""));
   }
   if (const auto* report = std::get_if<ReportText>(&imported)) {
     throw InputError(

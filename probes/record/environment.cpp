@@ -59,8 +59,9 @@ Injection::Injection(const RecordOptions& options)
       throw RunError(fmt::format("{} is missing; keep bin/ and lib/ together", quote(part.native())));
   }
   if (options.python && library_.native().find(':') != std::string::npos) {
-    throw InputError(fmt::format("PYTHONPATH cannot name a folder with a colon; move {} or pass --no-python",
-                                 quote(library_.parent_path().native())));
+    throw InputError(
+        fmt::format("PYTHONPATH cannot name a folder with a colon; move {}, or use `record --no-python`",
+                    quote(library_.parent_path().native())));
   }
 }
 

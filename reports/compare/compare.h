@@ -1,6 +1,6 @@
 #pragma once
 
-// B against A: is it slower, and what moved? docs/comparing.md explains the statistics.
+// B against A: is it slower, and what moved? docs/reference/comparing.md explains the statistics.
 
 #include <cstddef>
 #include <cstdint>

@@ -160,7 +160,7 @@ void weigh_unlike_runs(Estimate& estimate) {
           pair + (run->tokens_per_s || first->tokens_per_s
                       ? "cannot be compared with the others: give each its batch and its sequence length."
                       : "cannot be compared with the others: give each its batch, and the data set's size "
-                        "with --samples."));
+                        "with `estimate --samples`."));
       return;
     }
     const bool cards_differ =
@@ -184,12 +184,12 @@ void say_what_was_assumed(Estimate& estimate) {
         "instead, add that number.");
   } else if (const MaybeNumber longer = over(run.total_s, baseline.total_s);
              longer && run.has_schedule && !about(*longer * speedup.ratio, 1, noise)) {
-    estimate.headlines.push_back(
-        fmt::format("The whole run takes {} against {}, since it trains on {:.3g} times as many samples{}.",
-                    seconds_text(*run.total_s), seconds_text(*baseline.total_s), *longer * speedup.ratio,
-                    run.global_batch || run.samples_per_s
-                        ? ""
-                        : ", if each GPU kept its batch. If the global batch was held, say so with --batch"));
+    estimate.headlines.push_back(fmt::format(
+        "The whole run takes {} against {}, since it trains on {:.3g} times as many samples{}.",
+        seconds_text(*run.total_s), seconds_text(*baseline.total_s), *longer * speedup.ratio,
+        run.global_batch || run.samples_per_s
+            ? ""
+            : ", if each GPU kept its batch. If the global batch was held, say so with `estimate --batch`"));
   }
   if (run.assumed == Extent::step && std::min(run.step_s, baseline.step_s) >= 1 && speedup.held != "global")
     estimate.headlines.emplace_back("Each time is taken as one step. If it is an epoch, write 's/epoch'.");

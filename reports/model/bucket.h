@@ -8,7 +8,7 @@
 
 namespace scalescope::reports {
 
-/// Where a nanosecond of a device went. docs/reports.md has the rules.
+/// Where a nanosecond of a device went. docs/reference/reports.md has the rules.
 enum class Bucket : uint8_t { compute, transfer, peer_wait, copy, unused, input, host, launch, unknown };
 
 inline constexpr std::array all_buckets{Bucket::compute, Bucket::transfer, Bucket::peer_wait,

@@ -62,7 +62,7 @@ std::vector<StepLog> read_step_logs(std::span<const fs::path> folders) {
   for (const fs::path& folder : folders) {
     if (!is_long_recording({&folder, 1}))
       throw InputError(
-          fmt::format("{} was not recorded with --keep-slow, like the others", quote(folder.native())));
+          fmt::format("{} was not made by `record --keep-slow`, like the others", quote(folder.native())));
     for (const fs::path& file : files_in(folder / step_times_folder)) {
       if (file.extension() == ".scope") logs.push_back(read_step_log(folder, file));
     }

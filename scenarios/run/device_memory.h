@@ -32,7 +32,7 @@ struct DeviceMemory {
 };
 
 /// A transformer as PyTorch holds it, under DistributedDataParallel, ZeRO or FSDP. The model must have its
-/// sizes. docs/planning.md gives the terms.
+/// sizes. docs/reference/planning.md gives the terms.
 DeviceMemory pytorch_memory(const engine::Job& job);
 
 /// The buffers of our own plan on its first device. The job must let that one stand for all.

@@ -33,10 +33,14 @@ bool is_shipped(std::string_view kind, std::string_view name) {
 Json load_document(std::string_view kind, const std::string& name_or_path) {
   if (const ShippedFile* file = find_shipped(kind, name_or_path)) return parse_json(file->text, name_or_path);
   std::error_code ignored;
-  const bool looks_like_a_path = name_or_path.find_first_of("./") != std::string::npos;
-  if (looks_like_a_path || std::filesystem::is_regular_file(name_or_path, ignored))
+  // A dot alone makes no path: llama3.1-8b is a name.
+  const bool looks_like_a_path =
+      name_or_path.find('/') != std::string::npos || name_or_path.ends_with(".json");
+  if (looks_like_a_path || std::filesystem::exists(name_or_path, ignored))
     return read_json_file(name_or_path);
-  throw InputError(unknown_choice(kind, name_or_path, shipped_names(kind)));
+  throw InputError(unknown_choice(kind, name_or_path, shipped_names(kind)) +
+                   ". No file has that name either" +
+                   (kind == "model" ? "; any Hugging Face config.json will do" : ""));
 }
 
 }  // namespace scalescope::scenarios

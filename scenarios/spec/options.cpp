@@ -191,8 +191,8 @@ OptionAxis parse_axis(std::string_view option, const std::vector<std::string>& v
   for (const std::string& text : values) {
     OptionValue value = parse_value(known, trim(text));
     if (std::ranges::count(axis.values, value) > 0) {
-      throw InputError(
-          fmt::format("{} is given {} twice; --repeat reruns a sweep", printable(known.name), quote(text)));
+      throw InputError(fmt::format("{} is given {} twice; `run --repeat` reruns a sweep",
+                                   printable(known.name), quote(text)));
     }
     axis.values.push_back(std::move(value));
   }

@@ -228,7 +228,7 @@ std::vector<int> parse_device_counts(const std::vector<std::string>& counts) {
   if (devices.empty()) throw InputError("devices is given no value");
   std::ranges::sort(devices);
   if (const auto twice = std::ranges::adjacent_find(devices); twice != devices.end()) {
-    throw InputError(fmt::format("devices is given {} twice; --repeat reruns a sweep", *twice));
+    throw InputError(fmt::format("devices is given {} twice; `run --repeat` reruns a sweep", *twice));
   }
   return devices;
 }

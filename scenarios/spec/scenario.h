@@ -60,7 +60,7 @@ struct ExtraRun {
   OptionAxes options;  // One value each.
 };
 
-/// A scenario file, as docs/sweeps.md describes it.
+/// A scenario file, as docs/reference/sweeps.md describes it.
 struct Scenario {
   std::string name;
   std::string description;

@@ -39,7 +39,13 @@ void Screen::code(std::string_view text, size_t indent) {
 }
 
 void Screen::table(const std::vector<TableColumn>& columns, const std::vector<TableRow>& rows) {
-  for (const std::string& each : table_lines(columns, rows)) line(each);
+  const auto too_wide = [](const std::string& each) { return count_characters(each) > screen_columns; };
+  // Columns move closer before a figure is cut off.
+  std::vector<TableColumn> closer = columns;
+  for (TableColumn& column : closer) column.gap = std::min<size_t>(column.gap, 1);
+  std::vector<std::string> lines = table_lines(columns, rows);
+  if (std::ranges::any_of(lines, too_wide)) lines = table_lines(closer, rows);
+  for (const std::string& each : lines) line(each);
 }
 
 void Screen::paragraph(std::string_view text, size_t indent, size_t hang) {

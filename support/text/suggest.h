@@ -6,8 +6,11 @@
 
 namespace scalescope {
 
-/// The choice that takes the fewest edits to reach from `word`, ignoring case; empty with no choices.
+/// The choice that takes the fewest edits to reach from `word`, ignoring case. Empty unless it is near: one
+/// edit in four letters, or one is a part of the other.
 std::string nearest(std::string_view word, const std::vector<std::string>& choices);
+/// "; the nearest is 'conv'", or nothing.
+std::string nearest_clause(std::string_view word, const std::vector<std::string>& choices);
 
 /// "unknown layer 'convv'; the nearest is 'conv' (choices: add, conv, ...)".
 std::string unknown_choice(std::string_view what, std::string_view word,

@@ -1,4 +1,4 @@
-// Prints the tables of docs/diagnosis.md: planted against diagnosed cause, over seeded simulated jobs.
+// Prints the tables of docs/figures.md: planted against diagnosed cause, over seeded simulated jobs.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-// Prints the tables of docs/what-if.md: how well replays match real traces, and real reruns on `cpu`.
+// Prints the tables of docs/figures.md: how well replays match real traces, and real reruns on `cpu`.
 
 #include <fmt/format.h>
 

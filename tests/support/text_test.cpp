@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "support/text/screen.h"
 #include "support/text/suggest.h"
 #include "support/text/table.h"
 
@@ -13,6 +14,14 @@ TEST(Table, ColumnsFitTheirCellsOrKeepAStatedWidth) {
   std::vector<TableRow> rows{{"", "none", "ms", "note"}, {"größe", "", "1.5", ""}, {"a", "", "12345", "{}"}};
   drop_empty_columns(columns, rows);
   EXPECT_EQ(table_text(columns, rows), "        ms  note\ngröße  1.5\na     12345  {}\n");
+}
+
+TEST(Table, ColumnsMoveCloserBeforeAFigureIsCutOff) {
+  const std::string name(screen_columns - 8, 'a');
+  Screen screen;
+  screen.table({{Align::left, 0, 0}, {}, {}}, {{"a", "1.5", "2.5"}});
+  screen.table({{Align::left, 0, 0}, {}, {}}, {{name, "1.5", "2.5"}});
+  EXPECT_EQ(screen.text(), "a  1.5  2.5\n" + name + " 1.5 2.5\n");
 }
 
 TEST(Text, PrintableDisarmsEscapesAndBrokenBytes) {

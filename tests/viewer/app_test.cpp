@@ -39,6 +39,26 @@ TEST_F(Viewing, ChoosesAFolderInTheWindow) {
   EXPECT_FALSE(user.shows("path"));
 }
 
+TEST_F(Viewing, TheTablesSortAndJumpToTheTimeline) {
+  Driver user(opening(ViewKind::overview));
+  const auto jump_from = [&](const std::string& line) {
+    user.click(line);
+    EXPECT_EQ(user.app.session().view(), ViewKind::timeline);
+    const Explorer& explorer = *user.app.explorer();
+    const TimeRange time = explorer.timeline().time_of(explorer.selected());
+    EXPECT_EQ(explorer.viewport().shown().overlap_ns(time), time.length_ns());
+    user.press(ImGuiKey_5);
+    return std::pair(explorer.timeline().name_of(explorer.selected()),
+                     explorer.timeline().trace().track(explorer.selected()).rank);
+  };
+  user.click("Tables");
+  EXPECT_EQ(jump_from("kernel table 0").first, "gemm");
+  user.click("kernel table Kernel");
+  user.click("kernel table Kernel");
+  EXPECT_EQ(jump_from("kernel table 0").first, "sgd_update");
+  EXPECT_EQ(jump_from("collective table 2").second, 1);  // The rank that waits.
+}
+
 TEST_F(Viewing, AFindingJumpsToItsEvidence) {
   Driver user(opening(ViewKind::overview));
   user.click("finding 1");

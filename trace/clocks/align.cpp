@@ -210,7 +210,7 @@ class Alignment {
   [[noreturn]] void refuse_as_unlike(size_t first, size_t second) const {
     throw InputError(fmt::format(
         "{} and {} are from different runs: they run different work, and no collective ties them. "
-        "To set one against the other, use --baseline or `scalescope compare`",
+        "To set one against the other, use `scalescope explain --baseline` or `scalescope compare`",
         quote(origin(first)), quote(origin(second))));
   }
 

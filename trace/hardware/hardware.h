@@ -1,6 +1,6 @@
 #pragma once
 
-// A machine as a cost model sees it. docs/simulation.md describes the file and each figure.
+// A machine as a cost model sees it. docs/reference/simulation.md describes the file and each figure.
 
 #include <map>
 #include <string>

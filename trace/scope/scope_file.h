@@ -1,6 +1,7 @@
 #pragma once
 
-// Our own trace file. docs/trace-files.md describes the format; scope/writer.h appends to one as it grows.
+// Our own trace file. docs/reference/trace-files.md describes the format; scope/writer.h appends to one as it
+// grows.
 
 #include <filesystem>
 #include <functional>

@@ -13,7 +13,7 @@
 
 namespace scalescope::viewer {
 
-enum class ViewKind : uint8_t { overview, timeline, compare, ranks };
+enum class ViewKind : uint8_t { overview, timeline, compare, ranks, tables };
 
 struct PixelSize {
   int width = 0;

@@ -47,9 +47,7 @@ Timeline::Timeline(std::shared_ptr<const Trace> trace, const reports::Ledger& le
   index_counters();
   if (trace_->slice_count() > 0 && !devices_.empty()) {
     index_steps(ledger);
-    const reports::Stages stages = reports::find_stages(ledger);
-    is_pipeline_ = stages.is_pipeline();
-    lateness_ = reports::LatenessMap(ledger, stages);
+    lateness_ = reports::LatenessMap(ledger, reports::find_stages(ledger));
   }
   if (extent_.start_ns > extent_.end_ns) extent_ = {};
 }

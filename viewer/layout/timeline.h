@@ -78,7 +78,7 @@ class Timeline {
 
   /// It also has the order of the devices, by stage and process group.
   const reports::LatenessMap& lateness() const { return lateness_; }
-  bool is_pipeline() const { return is_pipeline_; }
+  bool is_pipeline() const { return lateness_.is_pipeline(); }
 
   /// A step runs from when the first device begins it until the first device begins the next.
   std::span<const TimeRange> steps() const { return steps_; }
@@ -110,7 +110,6 @@ class Timeline {
   std::vector<std::pair<SliceId, uint32_t>> collective_index_;  // Sorted by member.
   std::vector<Arrow> transfers_;
   reports::LatenessMap lateness_;
-  bool is_pipeline_ = false;
   std::vector<TimeRange> steps_;
   size_t typical_step_ = 0;
 };

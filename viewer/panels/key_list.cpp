@@ -28,7 +28,7 @@ void draw_key_list(Ui& ui, bool& open) {
   dialog(ui, "keys", {870, 0}, open, [&] {
     ImGui::BeginGroup();
     draw_keys(ui, "Anywhere",
-              {{"1  2  3  4", "Overview, timeline, compare, ranks"},
+              {{"1  to  5", "The views, from overview to tables"},
                {"Ctrl+O", "Open; or drop files on the window"},
                {"T", "Light or dark"},
                {"Ctrl+Q", "Quit"}});

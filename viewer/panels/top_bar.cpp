@@ -101,6 +101,7 @@ void draw_top_bar(Ui& ui, Session& session, Dialogs& dialogs) {
     draw_tab(ui, session, bar, "Timeline", ViewKind::timeline);
     draw_tab(ui, session, bar, "Compare", ViewKind::compare);
     draw_tab(ui, session, bar, "Ranks", ViewKind::ranks);
+    draw_tab(ui, session, bar, "Tables", ViewKind::tables);
     if (session.view() != ViewKind::compare) draw_run(ui, session, bar.inset(ui.px(16), 0));
   }
   ImGui::SetCursorScreenPos({whole.left, whole.bottom});

@@ -24,9 +24,9 @@ constexpr double progress_frame_s = 1.0 / 10;
 [[noreturn]] void fail_to_open() {
   const char* reason = nullptr;
   glfwGetError(&reason);
-  throw RunError(
-      fmt::format("cannot open a window ({}); --screenshot FILE.png and `scalescope export` need none",
-                  printable(reason ? reason : "no reason given")));
+  throw RunError(fmt::format(
+      "cannot open a window ({}); `scalescope export PATH --html FILE` writes a page for any browser",
+      printable(reason ? reason : "no reason given")));
 }
 
 struct Glfw {

@@ -90,6 +90,15 @@ void Session::advance_timeline(std::chrono::milliseconds patience) {
         });
   }
   timeline_->poll(patience);
+  if (view_ == ViewKind::tables && timeline()) {
+    if (!tables_) {
+      tables_.emplace([shown = timeline(), devices = current_.run().devices](Progress& progress) {
+        progress.begin("Adding up the kernels", 1);
+        return make_work_tables(reports::Ledger(shown->trace(), devices));
+      });
+    }
+    tables_->poll(patience);
+  }
   if (!replaying_.critical_path || !timeline()) return;
   if (!critical_path_) {
     critical_path_.emplace([shown = timeline(), devices = current_.run().devices](Progress& progress) {
@@ -102,6 +111,8 @@ void Session::advance_timeline(std::chrono::milliseconds patience) {
 
 void Session::drop_timeline() {
   critical_path_.reset();
+  tables_.reset();
+  slice_ = no_id;
   timeline_.reset();
 }
 
@@ -112,7 +123,8 @@ std::optional<double> Session::ceiling() const {
 
 void Session::show_view(ViewKind view) {
   view_ = view;
-  if (view == ViewKind::ranks) show_replay({.critical_path = replaying_.critical_path});
+  if (view == ViewKind::ranks || view == ViewKind::tables)
+    show_replay({.critical_path = replaying_.critical_path});
 }
 
 void Session::show_replay(ReplayDisplay replaying) {
@@ -130,6 +142,7 @@ std::optional<Progress::Status> Session::loading() const {
   if (needs_timeline() && timeline_ && timeline_->running()) return timeline_->stage();
   if (view_ == ViewKind::timeline && replaying_.critical_path && critical_path_ && critical_path_->running())
     return critical_path_->stage();
+  if (view_ == ViewKind::tables && tables_ && tables_->running()) return tables_->stage();
   if (view_ == ViewKind::compare && pair_ && pair_->running()) return pair_->stage();
   return std::nullopt;
 }
@@ -137,6 +150,7 @@ std::optional<Progress::Status> Session::loading() const {
 void Session::cancel() {
   if (opening_) return opening_.reset();
   if (needs_timeline() && timeline_) timeline_->cancel();
+  if (view_ == ViewKind::tables && tables_) tables_->cancel();
   if (view_ == ViewKind::compare && pair_) pair_->cancel();
 }
 
@@ -207,6 +221,21 @@ std::optional<StepPlace> Session::take_step() {
   return std::exchange(step_, std::nullopt);
 }
 
+void Session::show_slice(SliceId slice) {
+  slice_ = slice;
+  evidence_.reset();
+  step_.reset();
+  view_ = ViewKind::timeline;
+}
+
+SliceId Session::take_slice() {
+  return std::exchange(slice_, no_id);
+}
+
+const WorkTables* Session::tables() const {
+  return tables_ && tables_->value() ? &*tables_->value() : nullptr;
+}
+
 std::shared_ptr<const Timeline> Session::timeline() const {
   return timeline_ ? timeline_->value().value_or(nullptr) : nullptr;
 }
@@ -216,6 +245,7 @@ const TracePair* Session::traces() const {
 }
 
 std::string Session::trace_error() const {
+  if (view_ == ViewKind::tables && tables_) return tables_->error();
   if (needs_timeline() && timeline_) return timeline_->error();
   return view_ == ViewKind::compare && pair_ ? pair_->error() : "";
 }

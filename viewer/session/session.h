@@ -11,6 +11,7 @@
 
 #include "viewer/interface/options.h"
 #include "viewer/layout/critical_path.h"
+#include "viewer/layout/work_tables.h"
 #include "viewer/session/loading.h"
 #include "viewer/session/task.h"
 
@@ -40,9 +41,9 @@ class Session {
   /// Shows a run, and picks the run to compare it with.
   void show_run(const RunRef& run);
   ViewKind view() const { return view_; }
-  /// The map of ranks is always of the recording, so it leaves a predicted timeline.
+  /// The map of ranks and the tables are always of the recording, so they leave a predicted timeline.
   void show_view(ViewKind view);
-  bool needs_timeline() const { return view_ == ViewKind::timeline || view_ == ViewKind::ranks; }
+  bool needs_timeline() const { return view_ != ViewKind::overview && view_ != ViewKind::compare; }
 
   /// The finding of the current run that the timeline explains, if it has that many.
   size_t finding() const { return finding_; }
@@ -55,6 +56,13 @@ class Session {
   void show_stall(size_t finding, size_t step);
   /// The step that the timeline should go to, once.
   std::optional<StepPlace> take_step();
+
+  /// Opens the timeline on a slice of timeline().
+  void show_slice(SliceId slice);
+  /// The slice that the timeline should go to, once; or no_id.
+  SliceId take_slice();
+  /// Those of timeline(); null until they have been made.
+  const WorkTables* tables() const;
 
   /// The ceiling of that finding. Without one there is no predicted timeline.
   std::optional<double> ceiling() const;
@@ -92,10 +100,12 @@ class Session {
   size_t finding_ = 0;
   std::optional<reports::TraceSpan> evidence_;
   std::optional<StepPlace> step_;
+  SliceId slice_ = no_id;
   std::optional<BackgroundTask<std::vector<Document>>> opening_;
   std::optional<BackgroundTask<std::shared_ptr<const Timeline>>> timeline_;
   ReplayDisplay replaying_;
   std::optional<BackgroundTask<CriticalPath>> critical_path_;
+  std::optional<BackgroundTask<WorkTables>> tables_;
   std::optional<BackgroundTask<TracePair>> pair_;
 };
 

@@ -101,7 +101,12 @@ std::optional<size_t> sortable_table(Ui& ui, const SortableTable& table) {
   }
   ImGui::TableSetupScrollFreeze(0, 1);
   draw_headings(ui, table);
-  const std::vector<size_t> order = sorted_rows(table);
+  RowOrder fresh;
+  RowOrder& sorted = table.kept != nullptr ? *table.kept : fresh;
+  const auto by =
+      sorting() ? std::pair<int, int>(sorting()->ColumnIndex, sorting()->SortDirection) : std::pair(-1, 0);
+  if (by != sorted.by || sorted.rows.size() != table.rows) sorted = {by, sorted_rows(table)};
+  const std::vector<size_t>& order = sorted.rows;
   std::optional<size_t> clicked;
   ImGuiListClipper clipper;
   clipper.Begin(static_cast<int>(order.size()));

@@ -7,6 +7,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "viewer/ui/ui.h"
 
@@ -23,13 +25,20 @@ struct TableCell {
   ImU32 colour = 0;             // 0 for the usual one.
 };
 
+/// How a table was last sorted.
+struct RowOrder {
+  std::pair<int, int> by;  // The column and the direction.
+  std::vector<size_t> rows;
+};
+
 struct SortableTable {
   const char* id;
   std::span<const SortableColumn> columns;
   size_t rows = 0;
   std::function<TableCell(size_t row, size_t column)> cell;
   std::optional<size_t> selected;
-  float height = 0;  // In pixels; 0 is all that is left.
+  float height = 0;          // In pixels; 0 is all that is left.
+  RowOrder* kept = nullptr;  // For cells that never change, so that many need not be sorted in every frame.
 };
 
 /// Draws a table that sorts by any column, and returns the row that was clicked. Leaves the landmarks

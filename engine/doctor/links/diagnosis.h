@@ -19,7 +19,7 @@ enum class LinkVerdict : uint8_t {
 };
 
 struct LinkFinding {
-  std::string name;  // Such as "socket-fallback". docs/monitors-and-logs.md has the list.
+  std::string name;  // Such as "socket-fallback". docs/reference/monitors-and-logs.md has the list.
   LinkVerdict verdict = LinkVerdict::normal;
   std::string headline;
   std::vector<std::string> details;

@@ -78,7 +78,7 @@ std::string conflict_between(const RecordedFolder& first, const RecordedFolder& 
                                  std::string_view reason) {
   throw InputError(
       fmt::format("{} and {} are recordings of different runs: {}. Name one, or set one against the other "
-                  "with --baseline or `scalescope compare`",
+                  "with `scalescope explain --baseline` or `scalescope compare`",
                   quote(first.path.native()), quote(second.path.native()), reason));
 }
 

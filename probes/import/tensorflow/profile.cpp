@@ -130,10 +130,11 @@ void Profile::note_idle_gpus() {
   std::set<int32_t> idle = visible_;
   for (const Stream& stream : streams_) idle.erase(stream.place.device);
   if (idle.empty() || streams_.empty()) return;
-  records_.remark(fmt::format(
-      "Of {} visible GPUs, {} show{} no work ({}); if they are the job's, give --devices to count them.",
-      visible_.size(), idle.size(), idle.size() == 1 ? "s" : "",
-      printable(fmt::format("{}", fmt::join(idle, ", ")), 40)));
+  records_.remark(
+      fmt::format("Of {} visible GPUs, {} show{} no work ({}); if they are the job's, give `explain "
+                  "--devices` to count them.",
+                  visible_.size(), idle.size(), idle.size() == 1 ? "s" : "",
+                  printable(fmt::format("{}", fmt::join(idle, ", ")), 40)));
 }
 
 /// TensorFlow 1 records no launches, but lists each of a GPU's operators twice: as the host issues it, and on

@@ -1,7 +1,7 @@
 #pragma once
 
 // To add a cause, define it in a file of its name beside this one, and give it a line in the list below.
-// Tests then ask for its name in the schema and its section in docs/causes.md.
+// Tests then ask for its name in the schema and its section in docs/reference/causes.md.
 
 #include <array>
 #include <cstddef>

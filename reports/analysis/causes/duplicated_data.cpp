@@ -57,9 +57,9 @@ Advice duplicated_data_advice(const AdviceContext& context) {
 std::optional<WithheldAdvice> withhold_sharding(const AdviceContext& /*context*/, const Advice& /*advice*/,
                                                 Parallelism kind) {
   if (!shares_samples(kind)) return {};
-  return WithheldAdvice{
-      "sharding the data over all devices",
-      "The devices of one replica share its samples by design: check that --batch counts each replica once."};
+  return WithheldAdvice{"sharding the data over all devices",
+                        "The devices of one replica share its samples by design: check that the global batch "
+                        "counts each replica once."};
 }
 
 }  // namespace

@@ -67,11 +67,11 @@ void advise_on_moving(const AdviceContext& context, Advice& advice) {
   const auto table = static_cast<double>(context.setup.table_bytes);
   const std::optional<double> room = spare_bytes(context.run);
   if (!room || table == 0) {
-    advice.withheld =
-        room ? fmt::format(
-                   "moving the table, since its size is unknown (--table-mb). Each device has {} to spare.",
-                   format_bytes(*room))
-             : "moving the table to the devices, since their memory is unknown.";
+    advice.withheld = room ? fmt::format(
+                                 "moving the table, since its size is unknown (`explain --table-mb`). Each "
+                                 "device has {} to spare.",
+                                 format_bytes(*room))
+                           : "moving the table to the devices, since their memory is unknown.";
   } else if (table <= *room) {
     advice.variant = "embedding-fits";
     advice.change += fmt::format(" Or move the table: its {} fit in the {} that a device has to spare.",

@@ -171,7 +171,7 @@ std::vector<std::string> assign_roles(MachineLog& log, int32_t stated_devices) {
        stated_devices > 0
            ? "left out, since the job's GPUs are taken to be the busiest."
            : "left out as probably not the job's, with no compute process or hardly any memory in use. If "
-             "the job was given more GPUs than it uses, say how many with --devices.");
+             "the job was given more GPUs than it uses, say how many with `explain --devices`.");
   note(gpus_where(log,
                   [](const GpuLog& gpu) {
                     return gpu.figures.temperature_peak_celsius >= 85 && !gpu.figures.throttled_share;

@@ -95,4 +95,10 @@ Role Ledger::issuing_phase(SliceId work) const {
   return issuer == no_id ? Role::none : threads().phase_of(issuer);
 }
 
+bool is_excerpt(const Ledger& ledger, const Run& run) {
+  return !ledger.devices().empty() && std::ranges::all_of(ledger.devices(), [&](const DeviceLedger& each) {
+    return each.totals.steps < run.steps;
+  });
+}
+
 }  // namespace scalescope::reports

@@ -103,6 +103,9 @@ class Ledger {
   int32_t job_devices_ = 0;
 };
 
+/// Whether the ledger has only some of the run's steps, as the trace of a long recording does.
+bool is_excerpt(const Ledger& ledger, const Run& run);
+
 /// The sum of `value` over the work within the steps, per step, on the average device that works.
 template <class Value>
 double sum_per_step(const Ledger& ledger, const Value& value) {

@@ -7,17 +7,15 @@
 #include "support/statistics.h"
 
 namespace scalescope::reports {
-namespace {
 
 /// A column shows the bucket that is owed the most time so far. Showing the one that fills most of it
 /// would hide short kernels between longer gaps altogether.
-std::vector<std::optional<Bucket>> sketch_row(const DeviceLedger& device, int64_t start_ns, int64_t end_ns,
-                                              int64_t columns) {
+SketchRow sketch_row(const DeviceLedger& device, int64_t start_ns, int64_t end_ns, int64_t columns) {
   const auto edge_ns = [&](int64_t column) {
     const int64_t length_ns = end_ns - start_ns;
     return start_ns + length_ns / columns * column + length_ns % columns * column / columns;
   };
-  std::vector<std::optional<Bucket>> row;
+  SketchRow row;
   PerBucket<int64_t> owed_ns;
   for (int64_t column = 0; column < columns; ++column) {
     PerBucket<int64_t> here_ns;
@@ -37,8 +35,6 @@ std::vector<std::optional<Bucket>> sketch_row(const DeviceLedger& device, int64_
   }
   return row;
 }
-
-}  // namespace
 
 StepTimes measure_steps(const Ledger& ledger) {
   StepTimes times;
@@ -67,7 +63,7 @@ StepTimes measure_steps(const Ledger& ledger) {
   return times;
 }
 
-StepSketch sketch_typical_step(const Ledger& ledger, int64_t columns) {
+StepSketch sketch_typical_step(const Ledger& ledger) {
   const auto worker = std::ranges::find_if(ledger.devices(), &DeviceLedger::worked);
   const DeviceLedger& shown = worker == ledger.devices().end() ? ledger.devices()[0] : *worker;
   const std::vector<int64_t>& bounds_ns = shown.step_bounds_ns;
@@ -87,7 +83,7 @@ StepSketch sketch_typical_step(const Ledger& ledger, int64_t columns) {
     }
   }
   sketch.rows = map_in_parallel(ledger.devices().size(), [&](size_t device) {
-    return sketch_row(ledger.devices()[device], sketch.start_ns, sketch.end_ns, columns);
+    return sketch_row(ledger.devices()[device], sketch.start_ns, sketch.end_ns, sketch_columns);
   });
   return sketch;
 }

@@ -11,6 +11,8 @@ inline constexpr int64_t sketch_columns = 49;
 StepTimes measure_steps(const Ledger& ledger);
 
 /// The step of median length.
-StepSketch sketch_typical_step(const Ledger& ledger, int64_t columns = sketch_columns);
+StepSketch sketch_typical_step(const Ledger& ledger);
+
+SketchRow sketch_row(const DeviceLedger& device, int64_t start_ns, int64_t end_ns, int64_t columns);
 
 }  // namespace scalescope::reports

@@ -115,17 +115,18 @@ void note_gaps(const TrainingSchedule& schedule, bool unasked, Run& run) {
                                                    : "--dataset-size and --batch";
   const std::optional<double> passes = passes_per_epoch(run);
   if (!schedule.steps_per_epoch) {
-    run.notes.push_back(fmt::format("The length of an epoch needs --steps-per-epoch, or {}.", for_a_pass));
+    run.notes.push_back(
+        fmt::format("For the length of an epoch, give `explain` --steps-per-epoch, or {}.", for_a_pass));
   } else if (stated.steps_per_epoch > 0 && !passes && replicas_of(run) > 1) {
     run.notes.push_back(
-        fmt::format("To tell whether the devices train on the same samples, give {}.", for_a_pass));
+        fmt::format("To tell whether the devices train on the same samples, give `explain` {}.", for_a_pass));
   } else if (passes && run.copies == 1 && !epoch_is_one_pass(run)) {
     run.notes.push_back(fmt::format("An epoch of {} at a global batch of {} is {} passes over the data set.",
                                     counted(stated.steps_per_epoch, "step"), format_count(run.global_batch),
                                     format_figure(*passes)));
   }
   if (!schedule.epochs && !schedule.iterations && !unasked)
-    run.notes.emplace_back("The length of the whole training needs --epochs or --iterations.");
+    run.notes.emplace_back("For the length of the whole training, give `explain` --epochs or --iterations.");
   if ((schedule.iterations || schedule.steps_per_epoch) && !schedule.seconds && !schedule.epoch_seconds)
     run.notes.emplace_back("The schedule has no time, since no step was measured.");
 }

@@ -112,4 +112,10 @@ std::vector<int64_t> device_step_bounds(const Graph& graph, const Steps& steps, 
   return bounds_ns;
 }
 
+std::optional<size_t> step_at(std::span<const int64_t> bounds_ns, int64_t time_ns) {
+  const auto end = std::ranges::upper_bound(bounds_ns, time_ns);
+  if (end == bounds_ns.begin() || end == bounds_ns.end()) return {};
+  return static_cast<size_t>(end - bounds_ns.begin() - 1);
+}
+
 }  // namespace scalescope::reports

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -45,5 +46,8 @@ std::vector<ClosingWork> closing_work(const Graph& graph, const Steps& steps, Tr
 /// The bounds that the rule gives as recorded, on the device of `rank` that has these streams.
 std::vector<int64_t> device_step_bounds(const Graph& graph, const Steps& steps, int32_t rank,
                                         std::span<const TrackId> streams);
+
+/// The step that holds this moment, if any does.
+std::optional<size_t> step_at(std::span<const int64_t> bounds_ns, int64_t time_ns);
 
 }  // namespace scalescope::reports

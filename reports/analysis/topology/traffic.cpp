@@ -40,17 +40,22 @@ struct TrafficSums {
     const SliceDetail& detail = trace.detail(work);
     const auto bytes = static_cast<double>(std::max<int64_t>(detail.bytes, 0));
     if (detail.element_bytes > 0) narrow_bytes += detail.element_bytes <= 2 ? bytes : -bytes;
-    const int passes = passes_round_the_ring(traffic.operation);
     const int32_t size = traffic.group.size;
-    if (bytes == 0 || passes == 0 || size < 2) return;
-    bus_bytes += bytes * passes * (size - 1) / size;
+    const double sent = bus_bytes_of(traffic.operation, bytes, size);
+    if (sent == 0) return;
+    bus_bytes += sent;
     bus_ns += static_cast<double>(trace.duration_ns(work));
     if (usual)
-      usual_ns += passes == 2 ? ring_all_reduce_ns(*usual, bytes, size) : all_gather_ns(*usual, bytes, size);
+      usual_ns += traffic.operation == CollectiveOp::all_reduce ? ring_all_reduce_ns(*usual, bytes, size)
+                                                                : all_gather_ns(*usual, bytes, size);
   }
 };
 
 }  // namespace
+
+double bus_bytes_of(CollectiveOp operation, double bytes, int32_t size) {
+  return size < 2 ? 0 : bytes * passes_round_the_ring(operation) * (size - 1) / size;
+}
 
 GroupShape group_shape_of(const Ledger& ledger, SliceId collective) {
   const SliceDetail& detail = ledger.trace().detail(collective);

@@ -23,6 +23,10 @@ struct GroupShape {
 /// A collective whose group is not stated is taken to run on all devices.
 GroupShape group_shape_of(const Ledger& ledger, SliceId collective);
 
+/// What crosses each link of a ring of `size`, as nccl-tests counts it for the bus bandwidth. 0 for an
+/// operation that does not go round one.
+double bus_bytes_of(CollectiveOp operation, double bytes, int32_t size);
+
 /// One operation in the groups of one shape. Counts and times are per step, on the average device that works.
 struct Traffic {
   GroupShape group;

@@ -49,8 +49,8 @@ void skip(Edit& edit, const std::string& part) {
   std::vector<bool> named;
   for (const std::string& name : trace.names()) named.push_back(name.find(part) != std::string::npos);
   if (std::ranges::count(named, true) == 0) {
-    throw InputError(fmt::format("nothing in the trace has {} in its name; the nearest is {}", quote(part),
-                                 quote(nearest(part, {trace.names().begin(), trace.names().end()}))));
+    throw InputError(fmt::format("nothing in the trace has {} in its name{}", quote(part),
+                                 nearest_clause(part, {trace.names().begin(), trace.names().end()})));
   }
   // A parent comes before its children, and a rank's threads before its streams.
   std::vector<bool> skipped(trace.slice_count());

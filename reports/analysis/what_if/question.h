@@ -1,6 +1,6 @@
 #pragma once
 
-// A user's own what-if, such as "kernels=2x+input=free". docs/what-if.md has the syntax.
+// A user's own what-if, such as "kernels=2x+input=free". docs/reference/what-if.md has the syntax.
 
 #include <cstdint>
 #include <optional>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "reports/model/phrases.h"
 #include "support/statistics.h"
 
 namespace scalescope::reports {
@@ -28,7 +29,11 @@ std::vector<size_t> even_edges(size_t count, size_t most_parts) {
 }  // namespace
 
 LatenessMap::LatenessMap(const Ledger& ledger, const Stages& stages)
-    : sections_(sections_of(ledger, stages)), rows_(ledger.devices().size()) {
+    : source_(ledger.trace().info().source),
+      is_pipeline_(stages.is_pipeline()),
+      sections_(sections_of(ledger, stages)) {
+  for (const DeviceLedger& device : ledger.devices())
+    rows_.push_back({.name = device_name(source_, device.totals), .steps = device.totals.steps});
   for (const DeviceSection& section : sections_)
     order_.insert(order_.end(), section.devices.begin(), section.devices.end());
   place_steps(ledger);

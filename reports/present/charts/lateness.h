@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -55,6 +56,10 @@ class LatenessMap {
   /// The device's own number for the step in a column that it has. Ranks may start to record at different
   /// steps.
   size_t step_of(size_t device, size_t column) const { return column - rows_[device].first_column; }
+  const std::string& name_of(size_t device) const { return rows_[device].name; }
+  int64_t steps_of(size_t device) const { return rows_[device].steps; }
+  Source source() const { return source_; }
+  bool is_pipeline() const { return is_pipeline_; }
   bool has_peers(size_t device) const { return rows_[device].has_peers; }
   /// Over the steps that the device has.
   double mean_late_ns(size_t device) const { return rows_[device].mean_late_ns; }
@@ -71,6 +76,8 @@ class LatenessMap {
 
  private:
   struct DeviceRow {
+    std::string name;
+    int64_t steps = 0;
     size_t first_column = 0;
     bool has_peers = false;
     double mean_late_ns = 0;
@@ -81,6 +88,8 @@ class LatenessMap {
   /// Holds these cells, each a device and a column, against the median of them.
   void compare(const Ledger& ledger, std::span<const std::pair<size_t, size_t>> places);
 
+  Source source_ = Source::import;
+  bool is_pipeline_ = false;
   std::vector<DeviceSection> sections_;
   std::vector<size_t> order_;
   std::vector<DeviceRow> rows_;

@@ -23,4 +23,7 @@ Markup sketch_chart(const Run& run);
 /// The mean step of each row of the ledger, then those of the baseline and the fixes, on the same scale.
 Markup ledger_chart(const Report& report, const Run& run);
 
+/// The mean step of both sides of a comparison, on the same scale.
+Markup before_and_after_chart(const PerBucket<double>& a_ns, const PerBucket<double>& b_ns);
+
 }  // namespace scalescope::reports

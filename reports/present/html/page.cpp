@@ -4,9 +4,11 @@
 #include "reports/model/phrases.h"
 #include "reports/present/html/charts.h"
 #include "reports/present/html/page.h"
-#include "reports/present/html/style.h"
+#include "reports/present/html/parts.h"
+#include "reports/present/html/trace_charts.h"
 #include "reports/present/wording/counters_text.h"
 #include "reports/present/wording/headline.h"
+#include "reports/present/wording/lateness_text.h"
 #include "reports/present/wording/run_table.h"
 #include "reports/present/wording/scaling_text.h"
 #include "reports/present/wording/training_text.h"
@@ -15,12 +17,6 @@
 
 namespace scalescope::reports {
 namespace {
-
-void add_section(Markup& page, std::string_view heading, std::string_view caption, const Markup& content) {
-  page.add("<section><h2>{}</h2>\n", heading);
-  if (!caption.empty()) page.add("<p class='soft'>{}</p>\n", caption);
-  page.add("{}</section>\n", content);
-}
 
 void add_verdict(Markup& page, const Report& report, const Run& run, std::string_view title) {
   std::vector<std::string> facts = facts_of(run);
@@ -106,13 +102,6 @@ void add_accounts(Markup& page, const Report& report, const Run& run) {
                 ledger_chart(report, run));
 }
 
-/// `tag` is "th" or "td".
-Markup table_row(std::string_view tag, const std::vector<std::string>& cells) {
-  Markup row;
-  for (const std::string& cell : cells) row.add("<{0}>{1}</{0}>", tag, cell);
-  return row;
-}
-
 Markup run_table(const Report& report) {
   Markup table;
   table.add("<div class='wide'><table><tr>{}</tr>\n", table_row("th", table_headings()));
@@ -126,19 +115,6 @@ Markup run_table(const Report& report) {
   for (const Failure& failure : report.failures)
     table.add("<p class='warn'>Failed: {}: {}</p>\n", failure.label.name, failure.error);
   for (const std::string& line : reported_lines(report.reported)) table.add("<p class='soft'>{}</p>\n", line);
-  return table;
-}
-
-/// The first row holds the headings. Columns that are empty below them are left out.
-Markup figure_table(std::vector<TableRow> rows) {
-  Markup table;
-  if (rows.empty()) return table;
-  std::vector<TableColumn> columns(rows.front().size());
-  drop_empty_columns(columns, rows);
-  table.add("<div class='wide'><table class='figures'>");
-  for (const TableRow& row : rows)
-    table.add("<tr>{}</tr>\n", table_row(&row == &rows.front() ? "th" : "td", row));
-  table.add("</table></div>\n");
   return table;
 }
 
@@ -173,7 +149,37 @@ Markup note_list(const Run& run) {
   return list;
 }
 
-Markup page_body(const Report& report, std::string_view title) {
+void add_ribbon(Markup& page, std::string_view heading, const Run& run, const Ledger& ledger,
+                const LatenessMap& map, size_t column) {
+  constexpr size_t max_ribbons = 16;
+  const RibbonStep step = ribbon_step(run, ledger, map, column, max_ribbons);
+  std::string caption = fmt::format("Step {}{}, which takes {} on the average {}.", column,
+                                    is_excerpt(ledger, run) ? " of those that the trace keeps" : "",
+                                    format_duration(map.step_ns()[column]), device_noun(run.source));
+  if (step.devices.size() < run.ledger.size())
+    caption += fmt::format(" It shows {} of {}.", step.devices.size(),
+                           counted(std::ssize(run.ledger), device_noun(run.source)));
+  add_section(page, heading, caption, ribbon_chart({&step, 1}));
+}
+
+void add_steps_and_findings(Markup& page, const Run& run, const Ledger* ledger) {
+  const LatenessMap map =
+      can_draw_steps(run, ledger) ? LatenessMap(*ledger, find_stages(*ledger)) : LatenessMap();
+  if (map.columns() > 0) {
+    add_ribbon(page, "One typical step", run, *ledger, map, typical_column(map));
+  } else if (!run.sketch.rows.empty()) {
+    add_section(page, "One typical step",
+                "What each device was doing, from left to right. Times are approximate.", sketch_chart(run));
+  }
+  if (!run.findings.empty()) add_section(page, "What to change", "", finding_list(run));
+  if (map.columns() == 0) return;
+  if (slowest_column(map) != typical_column(map))
+    add_ribbon(page, "The slowest step", run, *ledger, map, slowest_column(map));
+  if (map.columns() * map.order().size() > 1)
+    add_section(page, "Who is late", lateness_headline(map) + ". " + lateness_method(map), rank_map(map));
+}
+
+Markup page_body(const Report& report, const Ledger* ledger, std::string_view title) {
   Markup page;
   if (report.runs.empty()) {
     page.add("<header><h1>{}</h1></header>\n", title);
@@ -185,10 +191,7 @@ Markup page_body(const Report& report, std::string_view title) {
     if (!content.html().empty()) add_section(page, heading, "", content);
   };
   add_verdict(page, report, run, title);
-  if (!run.sketch.rows.empty())
-    add_section(page, "One typical step",
-                "What each device was doing, from left to right. Times are approximate.", sketch_chart(run));
-  add_if_any("What to change", finding_list(run));
+  add_steps_and_findings(page, run, ledger);
   add_if_any(run.schedule || run.learning ? "The whole training" : "Memory", training_section(report, run));
   add_accounts(page, report, run);
   if (run.counters) add_counters(page, *run.counters);
@@ -201,27 +204,9 @@ Markup page_body(const Report& report, std::string_view title) {
 
 }  // namespace
 
-std::string to_html_text(const Report& report) {
+std::string to_html_text(const Report& report, const Ledger* ledger) {
   const std::string title = report.title.empty() ? "scalescope report" : report.title;
-  return whole_page(title, page_body(report, title), report.version, report.command);
-}
-
-std::string whole_page(std::string_view title, const Markup& content, std::string_view version,
-                       std::string_view command) {
-  Markup head;
-  head.add(
-      "<meta charset='utf-8'>\n<meta name='viewport' content='width=device-width,initial-scale=1'>\n"
-      "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src "
-      "'unsafe-inline'\">\n"
-      "<title>{}</title>\n",
-      title);
-  Markup body;
-  body.add("<main>\n{}<footer><p>scalescope {}</p><p><code>{}</code></p></footer>\n</main>\n", content,
-           version, command);
-  return fmt::format(
-      "<!doctype html>\n<html "
-      "lang='en'>\n<head>\n{}<style>\n{}</style>\n</head>\n<body>\n{}</body>\n</html>\n",
-      head.html(), style_sheet(), body.html());
+  return whole_page(title, page_body(report, ledger, title), report.version, report.command);
 }
 
 }  // namespace scalescope::reports

@@ -5,7 +5,7 @@
 #include "reports/present/charts/curves.h"
 #include "reports/present/charts/time_and_cost.h"
 #include "reports/present/html/markup.h"
-#include "reports/present/html/page.h"
+#include "reports/present/html/parts.h"
 #include "reports/present/wording/plan_text.h"
 #include "support/text/text.h"
 

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "reports/present/charts/lateness.h"
 #include "reports/present/charts/palette.h"
 
 namespace scalescope::reports {
@@ -35,6 +36,7 @@ display:grid;grid-template-columns:minmax(0,1fr);gap:8px;align-content:start;bre
 .warn{color:var(--warn)}
 .badge{border:1px solid;border-radius:99px;padding:1px 11px;font-size:13px;font-weight:600;color:var(--accent)}
 .badge.sim{color:var(--warn);border-style:dashed}
+.badge.failed{color:var(--warn)}
 .verdict{font-size:16px;gap:4px}
 .verdict p:first-child{font-size:23px;font-weight:650;line-height:1.3}
 article{display:grid;gap:8px;padding:12px 0 4px;border-top:1px solid var(--rule)}
@@ -78,14 +80,27 @@ circle{fill:var(--fill)}
 .three svg{max-width:420px}
 pre{margin:0;padding:8px 12px;overflow-x:auto;border-radius:6px;background:var(--tint);font-size:13px;user-select:all}
 .figures tr>:last-child{text-align:right}
+text.culprit{fill:var(--warn);font-size:12px;font-weight:600}
+.ribbon{margin:0;display:grid;grid-template-columns:max-content minmax(0,1fr);gap:4px 12px;font-size:13px}
+.ribbon .rows,.ruler{margin:0;padding:0;list-style:none}
+.ribbon .rows li{line-height:26px}
+.ribbon svg{cursor:grab;touch-action:pan-y;user-select:none}
+.ribbon path{stroke:var(--fill);stroke-width:22}
+.ruler{grid-column:2;display:flex;justify-content:space-between;color:var(--soft);font-size:12px}
+.ribbon .legend,figcaption{grid-column:1/-1}
+figcaption{display:flex;flex-wrap:wrap;align-items:center;gap:6px}
+output{flex:1 1 300px;min-width:0;padding-left:8px;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;color:var(--soft)}
+button{padding:2px 10px;border:1px solid var(--rule);border-radius:6px;background:var(--tint);color:inherit;font:inherit;cursor:pointer}
 )";
 
-std::string bucket_rules(Theme theme) {
+std::string fill_rules(Theme theme) {
   std::string rules;
-  for (const Bucket bucket : all_buckets) {
-    const Colour fill = colour_of(bucket, theme);
-    rules += fmt::format(".{}{{--fill:#{:06x};--on:#{:06x}}}\n", name_of(bucket), fill.rgb, ink_on(fill).rgb);
-  }
+  const auto add = [&](std::string_view name, Colour fill) {
+    rules += fmt::format(".{}{{--fill:#{:06x};--on:#{:06x}}}\n", name, fill.rgb, ink_on(fill).rgb);
+  };
+  for (const Bucket bucket : all_buckets) add(name_of(bucket), colour_of(bucket, theme));
+  for (size_t level = 0; level < lateness_levels.size(); ++level)
+    add(fmt::format("late{}", level), lateness_levels[level].colour(theme));
   return rules;
 }
 
@@ -93,7 +108,7 @@ std::string bucket_rules(Theme theme) {
 
 std::string style_sheet() {
   return fmt::format("{}{}@media screen and (prefers-color-scheme:dark){{\n{}{}}}\n{}", light_page,
-                     bucket_rules(Theme::light), dark_page, bucket_rules(Theme::dark), page_rules);
+                     fill_rules(Theme::light), dark_page, fill_rules(Theme::dark), page_rules);
 }
 
 }  // namespace scalescope::reports

@@ -107,6 +107,26 @@ std::vector<StackedBar> related_bars(const Report& report, const Run& run) {
   return bars;
 }
 
+/// The first bars are of devices, and the others are set apart.
+Markup stacked_bars(const std::vector<StackedBar>& bars, size_t devices, size_t rows_left_out) {
+  double longest_ns = 1;
+  for (const StackedBar& bar : bars) longest_ns = std::max(longest_ns, bar.ns.sum());
+
+  BoxRows chart(bars.size() > devices ? 210 : 130, 935);
+  for (size_t index = 0; index < bars.size(); ++index) {
+    const StackedBar& bar = bars[index];
+    if (index == devices) chart.gap();
+    chart.begin_row(bar.label, format_duration(bar.ns.sum()));
+    double from = 0;
+    for (const Bucket bucket : all_buckets) {
+      const double share = bar.ns[bucket] / longest_ns;
+      if (share >= 0.0005) chart.box(bucket, from, from + share, bar.ns[bucket]);
+      from += share;
+    }
+  }
+  return chart.finish("Time per step by bucket", rows_left_out);
+}
+
 }  // namespace
 
 Markup sketch_chart(const Run& run) {
@@ -137,22 +157,11 @@ Markup ledger_chart(const Report& report, const Run& run) {
     bars.push_back({device_name(run.source, run.ledger[row]), ns_per_step(run.ledger[row])});
   const size_t devices = bars.size();
   for (StackedBar& bar : related_bars(report, run)) bars.push_back(std::move(bar));
-  double longest_ns = 1;
-  for (const StackedBar& bar : bars) longest_ns = std::max(longest_ns, bar.ns.sum());
+  return stacked_bars(bars, devices, run.ledger.size() - devices);
+}
 
-  BoxRows chart(bars.size() > devices ? 210 : 130, 935);
-  for (size_t index = 0; index < bars.size(); ++index) {
-    const StackedBar& bar = bars[index];
-    if (index == devices) chart.gap();
-    chart.begin_row(bar.label, format_duration(bar.ns.sum()));
-    double from = 0;
-    for (const Bucket bucket : all_buckets) {
-      const double share = bar.ns[bucket] / longest_ns;
-      if (share >= 0.0005) chart.box(bucket, from, from + share, bar.ns[bucket]);
-      from += share;
-    }
-  }
-  return chart.finish("Time per step by bucket", run.ledger.size() - devices);
+Markup before_and_after_chart(const PerBucket<double>& a_ns, const PerBucket<double>& b_ns) {
+  return stacked_bars({{"A, before", a_ns}, {"B, after", b_ns}}, 2, 0);
 }
 
 }  // namespace scalescope::reports

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
+#include <utility>
 
 #include "reports/model/phrases.h"
-#include "reports/present/charts/palette.h"
 #include "reports/present/wording/headline.h"
 #include "support/json/json_file.h"
 #include "support/text/screen.h"
@@ -18,39 +16,15 @@ namespace {
 
 constexpr size_t max_kernels_shown = 5;
 
-std::string signed_duration(double ns) {
-  return (ns > 0 ? "+" : "") + format_duration(ns);
-}
-
-void write_change_row(Screen& screen, const TableRow& row) {
-  screen.table({{Align::left, 58, 0}, {Align::right, 10, 0}, {Align::right, 10, 0}, {Align::right, 11, 0}},
-               {row});
-}
-
-void write_change(Screen& screen, std::string_view name, double a_ns, double b_ns) {
-  write_change_row(screen, {"  " + fitted(name, 55), format_duration(a_ns), format_duration(b_ns),
-                            signed_duration(b_ns - a_ns)});
-}
-
-void write_change_heading(Screen& screen, const std::string& name) {
+void write_changes(Screen& screen, std::vector<TableRow> rows) {
   screen.gap();
-  write_change_row(screen, {name, "A", "B", "change"});
+  for (size_t row = 1; row < rows.size(); ++row) rows[row].front() = "  " + fitted(rows[row].front(), 55);
+  screen.table({{Align::left, 58, 0}, {Align::right, 10, 0}, {Align::right, 10, 0}, {Align::right, 11, 0}},
+               rows);
 }
 
-void write_pair_table(Screen& screen, const ComparedReports& compared) {
-  std::vector<TableRow> rows{{"", "B is", "B / A", "interval", "moved most"}};
-  for (const RunPair& pair : compared.comparison.pairs) {
-    const RunComparison& each = pair.comparison;
-    const bool bounded = each.ci95.from != Spread::none;
-    const std::string moved =
-        each.moved.empty()
-            ? ""
-            : fmt::format("{} {}", name_of(each.moved.front()),
-                          signed_duration(each.b_ns[each.moved.front()] - each.a_ns[each.moved.front()]));
-    rows.push_back({fitted(compared.a.runs[pair.a].label.name, 42), std::string(name_of(each.change)),
-                    each.ratio ? fmt::format("{:.2f}", *each.ratio) : "",
-                    bounded ? fmt::format("{:.2f}-{:.2f}", each.ci95.low, each.ci95.high) : "", moved});
-  }
+void write_pair_table(Screen& screen, std::vector<TableRow> rows) {
+  for (TableRow& row : rows) row.front() = fitted(row.front(), 42);
   screen.table({{Align::left, 42, 0},
                 {Align::left, 10, 1},
                 {Align::right, 6, 1},
@@ -59,60 +33,14 @@ void write_pair_table(Screen& screen, const ComparedReports& compared) {
                rows);
 }
 
-void write_pair_in_detail(Screen& screen, const ComparedReports& compared, const RunPair& pair) {
-  const Run& a = compared.a.runs[pair.a];
-  const Run& b = compared.b.runs[pair.b];
-  const RunComparison& comparison = pair.comparison;
-  for (const Run* run : {&a, &b}) {
-    screen.line(fmt::format("{}  {}   {}   {}", run == &a ? 'A' : 'B', fitted(run->label.name, 42),
-                            hardware_of(*run), provenance(run->source)));
-  }
-  screen.paragraph(comparison_sentence(comparison));
-  if (!comparison.moved.empty()) {
-    const bool scaled = comparison.per_sample && a.global_batch != b.global_batch;
-    write_change_heading(screen, scaled ? "Buckets that moved, per device for A's batch"
-                                        : "Buckets that moved, per device and step");
-  }
-  for (const Bucket bucket : comparison.moved)
-    write_change(screen, fmt::format("{} ({})", name_of(bucket), label_of(bucket)), comparison.a_ns[bucket],
-                 comparison.b_ns[bucket]);
-  if (!compared.kernels.empty()) write_change_heading(screen, "Heaviest kernels, per device and step");
-  for (size_t index = 0; index < std::min(compared.kernels.size(), max_kernels_shown); ++index)
-    write_change(screen, compared.kernels[index].name, compared.kernels[index].a_ns,
-                 compared.kernels[index].b_ns);
-}
-
-/// Each warning once, though many pairs may share it.
-std::vector<std::string> warnings_of(const Comparison& comparison) {
-  std::set<std::string> warnings;
-  for (const RunPair& pair : comparison.pairs)
-    warnings.insert(pair.comparison.warnings.begin(), pair.comparison.warnings.end());
-  return {warnings.begin(), warnings.end()};
-}
-
-std::vector<std::string> run_names(const Report& report, const std::vector<size_t>& runs) {
-  std::vector<std::string> names(runs.size());
-  std::ranges::transform(runs, names.begin(), [&](size_t run) { return report.runs[run].label.name; });
-  return names;
-}
-
-void write_outcome(Screen& screen, const ComparedReports& compared) {
-  const Comparison& comparison = compared.comparison;
-  for (const std::string& warning : warnings_of(comparison)) screen.paragraph("Warning: " + warning, 0, 2);
-  for (const std::string& name : run_names(compared.b, comparison.only_in_b))
-    screen.line("Unmatched, only in B: " + name);
-  for (const std::string& gap : comparison.gaps) screen.paragraph("INCOMPLETE  " + gap, 0, 2);
-  const bool repeated = std::ranges::all_of(
-      comparison.pairs, [](const RunPair& pair) { return pair.comparison.ci95.from == Spread::repeats; });
-  const size_t pairs = comparison.pairs.size();
-  screen.paragraph(fmt::format(
-      "Verdict: {}, at a threshold of {:g}%. {} from {}", name_of(comparison.change()),
-      100 * comparison.threshold,
-      pairs == 1 ? "The 95% interval is"
-                 : fmt::format("The {} intervals hold together at 95%, and are", pairs),
-      repeated ? "repeats." : "steps; separate runs can differ by more, so use --repeat for a gate."));
-  for (const std::string& reason : compared.reasons_to_fail)
-    screen.paragraph("Failing because " + reason + ".", 0, 2);
+void write_deciding_pair(Screen& screen, const ComparedReports& compared) {
+  const RunPair& pair = compared.comparison.deciding_pair();
+  for (const auto& [side, run] : {std::pair('A', &compared.a.runs[pair.a]), {'B', &compared.b.runs[pair.b]}})
+    screen.line(fmt::format("{}  {}   {}   {}", side, fitted(run->label.name, 42), hardware_of(*run),
+                            provenance(run->source)));
+  screen.paragraph(comparison_sentence(pair.comparison));
+  write_changes(screen, moved_bucket_rows(compared));
+  write_changes(screen, kernel_change_rows(compared, max_kernels_shown));
 }
 
 Json pair_json(const ComparedReports& compared, const RunPair& pair) {
@@ -154,11 +82,11 @@ Json pair_json(const ComparedReports& compared, const RunPair& pair) {
 
 std::string to_comparison_text(const ComparedReports& compared) {
   Screen screen;
-  if (compared.comparison.pairs.size() > 1) write_pair_table(screen, compared);
+  write_pair_table(screen, pair_rows(compared));
   screen.gap();
-  write_pair_in_detail(screen, compared, compared.comparison.deciding_pair());
+  write_deciding_pair(screen, compared);
   screen.gap();
-  write_outcome(screen, compared);
+  for (const std::string& line : outcome_lines(compared)) screen.paragraph(line, 0, 2);
   return screen.text();
 }
 

@@ -110,7 +110,7 @@ std::string profiler_sentence(const Run& run) {
   const auto doubted = std::ranges::find_if(run.findings, may_be_the_profilers);
   if (doubted == run.findings.end()) return "";
   return fmt::format(
-      "{} To decide, time a step without the profiler, and pass that as --step-time.",
+      "{} To decide, time a step without the profiler, and pass that as `explain --step-time`.",
       doubted == run.findings.begin()
           ? "A profiler slows launches, so the trace cannot tell which."
           : fmt::format("Another {} is lost because {}.", percent(doubted->share), title_clause(*doubted)));

@@ -16,7 +16,7 @@ namespace {
 /// Two runs of one job on a shared machine can differ by tens of percent, but seldom by this factor.
 constexpr double clear_gain_in_one_run = 1.5;
 
-constexpr std::string_view ask_for_batches = "give --batch and --baseline-batch";
+constexpr std::string_view ask_for_batches = "give `explain` --batch and --baseline-batch";
 
 /// What lost devices are doing, to follow their number.
 constexpr PerBucket<std::string_view> loss_phrases{
@@ -124,7 +124,7 @@ std::string best_fix_sentence(const Run& fixed) {
   const std::string_view doubt =
       gain_is_clear(fixed) ? ""
       : gain_is_from_one_run(fixed)
-          ? ", which is no clear gain: one run of each cannot tell it from noise, but --repeat 5 can"
+          ? ", which is no clear gain: one run of each cannot tell it from noise, but `run --repeat 5` can"
           : ", which is no clear gain";
   return fmt::format("Best fix: {} {} {} this run's throughput{}.", fixed.label.fix->name,
                      fixed.source == Source::sim ? "is simulated at" : "measured", gain_text(fixed), doubt);

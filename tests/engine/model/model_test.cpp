@@ -73,7 +73,7 @@ TEST(Model, NamesTheNearestChoice) {
   EXPECT_THAT(model_error(R"({"type": "dense", "unit": 3})"),
               HasSubstr("unknown field 'unit'; the nearest is 'units'"));
   EXPECT_THAT(model_error(R"({"type": "relu", "from": "y"})"),
-              HasSubstr("unknown earlier layer 'y'; the nearest is 'x'"));
+              HasSubstr("unknown earlier layer 'y' (choices: "));
   EXPECT_THAT(model_error(R"({"type": "dense", "units": "$wdth"})", R"("variables": {"width": 2},)"),
               HasSubstr("the nearest is 'width'"));
   EXPECT_THAT(test::input_error_of([] { model_from(recommender_text, {{"row", 3}}); }),

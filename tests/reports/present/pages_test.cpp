@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "reports/present/export/csv.h"
+#include "reports/present/export/markdown.h"
+#include "reports/present/html/comparison_page.h"
 #include "reports/present/html/page.h"
 #include "reports/present/terminal/comparison.h"
 #include "reports/present/terminal/summary.h"
@@ -52,6 +54,20 @@ TEST(Html, NamesAddNoMarkup) {
   for (const char symbol : std::string_view("<>'\"\n\r\x1b\xff"))
     EXPECT_EQ(std::ranges::count(html, symbol), std::ranges::count(plain, symbol)) << symbol;
   EXPECT_THAT(html, HasSubstr("&#60;script&#62;x(&#39;&#34;&#38;{0}%s"));
+}
+
+TEST(Comparison, NamesAddNoMarkupToItsPageOrItsComment) {
+  const auto both_of = [](const std::string& name) {
+    const reports::Report report = sweep_report_saying(name);
+    reports::ComparedReports compared{
+        report, report, compare_reports(report, report), {{name, 1, 2}}, {name}};
+    return std::pair(to_html_text(compared, nullptr, nullptr, "1", name), to_markdown_text(compared));
+  };
+  const auto [plain_page, plain_comment] = both_of("plain");
+  EXPECT_EQ(std::ranges::count(both_of(hostile).first, '<'), std::ranges::count(plain_page, '<'));
+  const std::string comment = both_of("a|<b>`*\n[c](http://d) @e #1").second;
+  EXPECT_EQ(std::ranges::count(comment, '\n'), std::ranges::count(plain_comment, '\n'));
+  EXPECT_THAT(comment, HasSubstr(R"(| a\|\<b\>\`\*?\[c\](http:/&#8203;/d) @&#8203;e \#&#8203;1 |)"));
 }
 
 TEST(Csv, HasARowForEachRunAndFailure) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "reports/model/phrases.h"
+#include "reports/present/wording/lateness_text.h"
 #include "support/text/text.h"
 #include "viewer/layout/lateness_text.h"
 #include "viewer/ui/widgets.h"
@@ -74,7 +75,7 @@ class MapPainter {
     const reports::LateBlock& block = grid_.at(row, column);
     if (!block.cell.recorded) return tooltip(ui_, "No work is recorded here");
     light(cells_.at(row, column));
-    tooltip(ui_, block_title(timeline_, block), facts_of_block(timeline_, grid_, row, column));
+    tooltip(ui_, block_title(map_, block), facts_of_block(timeline_, grid_, row, column));
     if (clicked) session.show_step({map_.step_of(block.device, block.column), block.device});
   }
 
@@ -223,7 +224,7 @@ void draw_lateness_legend(const Ui& ui, const reports::LatenessMap& map) {
 RanksView::RanksView(std::shared_ptr<const Timeline> timeline)
     : timeline_(std::move(timeline)),
       headline_(timeline_->lateness().columns() == 0 ? "This recording has no steps to compare"
-                                                     : lateness_headline(*timeline_)) {}
+                                                     : lateness_headline(timeline_->lateness())) {}
 
 void RanksView::draw_map(Ui& ui, Session& session) {
   const reports::LatenessMap& map = timeline_->lateness();
@@ -277,7 +278,7 @@ void RanksView::draw(Ui& ui, Session& session) {
   if (map.columns() == 0) return label(ui, headline_, title_font, ui.colours().text);
   ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, ui.px(2));
   label(ui, headline_, title_font, ui.colours().text);
-  paragraph(ui, lateness_method(*timeline_) + " Click a cell to open the timeline there.", small_font,
+  paragraph(ui, lateness_method(map) + " Click a cell to open the timeline there.", small_font,
             ui.colours().muted);
   draw_lateness_legend(ui, map);
   ImGui::PopStyleVar();

@@ -47,7 +47,7 @@ TEST(CauseList, IsTheSchemas) {
 }
 
 TEST(CauseList, IsTheManualsInTheSameOrder) {
-  std::vector<std::string> headings = split(project_text("docs/causes.md"), '\n');
+  std::vector<std::string> headings = split(project_text("docs/reference/causes.md"), '\n');
   std::erase_if(headings, [](const std::string& line) { return !line.starts_with("## "); });
   ASSERT_EQ(headings.size(), reports::all_causes.size());
   for (size_t index = 0; index < headings.size(); ++index)

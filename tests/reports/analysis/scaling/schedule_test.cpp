@@ -59,9 +59,10 @@ TEST(Schedule, RefusesFiguresThatContradictEachOther) {
 TEST(Schedule, SaysWhatIsMissing) {
   EXPECT_THAT(scheduled(1, 0, {.dataset_size = 100, .epochs = 2}).run.notes,
               ElementsAre(HasSubstr("or --batch.")));
-  EXPECT_THAT(scheduled(1, 8, {.dataset_size = 100}).run.notes, ElementsAre(HasSubstr("needs --epochs")));
+  EXPECT_THAT(scheduled(1, 8, {.dataset_size = 100}).run.notes,
+              ElementsAre(HasSubstr("give `explain` --epochs")));
   EXPECT_THAT(scheduled(2, 8, {.epochs = 1, .steps_per_epoch = 9}).run.notes,
-              ElementsAre(HasSubstr("same samples, give --dataset-size.")));
+              ElementsAre(HasSubstr("same samples, give `explain` --dataset-size.")));
   EXPECT_FALSE(scheduled(2, 8, {}).run.schedule);
 }
 

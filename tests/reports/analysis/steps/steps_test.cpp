@@ -168,7 +168,7 @@ TEST(UnmarkedSteps, RealTracesWithoutTheirMarksKeepTheirPeriod) {
       EXPECT_EQ(run.steps, marked.steps) << name;
       EXPECT_NEAR(run.step_ns->mean, marked.step_ns->mean, 0.02 * marked.step_ns->mean) << name;
     }
-    std::cout << row << '\n';  // The table of docs/trace-files.md.
+    std::cout << row << '\n';  // The table of docs/figures.md.
   }
 }
 
