@@ -1,4 +1,4 @@
-// The first draws of another seed than those of docs/diagnosis.md, and how they are scored.
+// The first draws of another seed than those of docs/figures.md, and how they are scored.
 
 #include <gmock/gmock.h>
 

@@ -23,6 +23,12 @@ TEST(Shipped, EveryPlanPassesTheChecker) {
   }
 }
 
+TEST(Shipped, ANameWithADotIsStillTakenForAName) {
+  const std::string error = input_error_of([] { load_model("llama3.1-8b"); });
+  EXPECT_THAT(error, testing::StartsWith("unknown model 'llama3.1-8b'; the nearest is 'llama3-8b'"));
+  EXPECT_THAT(error, testing::HasSubstr("config.json"));
+}
+
 // As torchvision counts them; Inception's is without its auxiliary classifier.
 TEST(Shipped, ImageNetModelsHaveTheirPublishedParameterCounts) {
   EXPECT_EQ(load_model("resnet50").parameter_count(), 25'557'032);
@@ -58,6 +64,9 @@ TEST(Shipped, LanguageModelsHaveTheirPublishedParameterCounts) {
   EXPECT_EQ(load_model("gpt2-xl").parameter_count(), 1'557'611'200);
   EXPECT_EQ(load_model("llama3.2-1b").parameter_count(), 1'235'814'400);
   EXPECT_EQ(load_model("llama3.2-3b").parameter_count(), 3'212'749'824);
+  EXPECT_EQ(load_model("llama2-7b").parameter_count(), 6'738'415'616);
+  EXPECT_EQ(load_model("mistral-7b").parameter_count(), 7'241'732'096);
+  EXPECT_EQ(load_model("qwen2.5-7b").parameter_count(), 7'615'616'512);
   EXPECT_EQ(load_model("llama3-8b").parameter_count(), 8'030'261'248);
   EXPECT_EQ(load_model("llama3-70b").parameter_count(), 70'553'706'496);
   EXPECT_EQ(load_model("llama3.1-405b").parameter_count(), 405'853'388'800);
