@@ -9,12 +9,21 @@ set(home "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(folder "${CMAKE_INSTALL_PREFIX}/lib/scalescope/libraries")
 set(system_library "^(/usr)?/lib(64)?/")
 
+# The wheel takes OpenGL from the system, and has no software renderer.
+set(left_out "${system_library}")
+set(loaded_by_name libSDL3.so.0 libEGL_mesa.so.0)
+if(DEFINED ENV{SCALESCOPE_SYSTEM_OPENGL})
+  list(APPEND left_out "/lib(E?GL|GLX|OpenGL|GLdispatch)[.]so")
+  list(REMOVE_ITEM loaded_by_name libEGL_mesa.so.0)
+endif()
+
 # Two libraries are loaded by name. Mesa's driver draws screenshots where there is no GPU and no display.
 # Conda's ImGui links an SDL2 that aborts unless it finds SDL3.
 set(by_name "")
 if(egl_library AND NOT egl_library MATCHES "${system_library}")
   cmake_path(GET egl_library PARENT_PATH neighbours)
-  file(GLOB by_name "${neighbours}/libEGL_mesa.so.0" "${neighbours}/libSDL3.so.0")
+  list(TRANSFORM loaded_by_name PREPEND "${neighbours}/")
+  file(GLOB by_name ${loaded_by_name})
   if(by_name MATCHES libEGL_mesa)
     file(INSTALL "${neighbours}/../share/glvnd/egl_vendor.d" DESTINATION "${folder}/../share/glvnd")
   endif()
@@ -24,7 +33,7 @@ set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_TOOL objdump)
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" MODULES ${modules} ${by_name}
      RESOLVED_DEPENDENCIES_VAR libraries CONFLICTING_DEPENDENCIES_PREFIX twice
-     POST_EXCLUDE_REGEXES "${system_library}")
+     POST_EXCLUDE_REGEXES ${left_out})
 foreach(name IN LISTS twice_FILENAMES)  # One file, reached along two search paths.
   list(GET twice_${name} 0 library)
   list(APPEND libraries "${library}")

@@ -1,4 +1,4 @@
-# `cmake --install` makes a tree that can be moved. docs/installing.md describes it.
+# `cmake --install` makes a tree that can be moved. docs/reference/installing.md describes it.
 #
 # The program finds its modules from its own path, so the folders are fixed rather than GNUInstallDirs'.
 

@@ -16,7 +16,7 @@ scalescope_test_library(trace_samples
   PRIVATE external::isal external::sqlite external::zstd)
 scalescope_test_library(report_samples
   SOURCES reports/*.cpp reports/analysis/causes/advice_samples.cpp
-  PUBLIC scalescope_open scalescope_estimate scalescope_present scalescope_trace_samples)
+  PUBLIC scalescope_query scalescope_estimate scalescope_present scalescope_trace_samples)
 scalescope_test_library(backend_rig
   SOURCES engine/backends/large_cases.cpp engine/backends/layers.cpp engine/backends/rig.cpp
   PUBLIC scalescope_checker scalescope_cpu scalescope_training scalescope_testing)
@@ -58,8 +58,8 @@ scalescope_test_library(viewer_samples SOURCES viewer/samples.cpp PUBLIC scalesc
 # What needs the whole program, or takes too long under a sanitizer.
 scalescope_test(program
   SOURCES cli/*_test.cpp scenarios/*_test.cpp scenarios/*/*_test.cpp probes/record/*_test.cpp viewer/layout/*.cpp
-          engine/backends/sim/*.cpp engine/cluster/roll_call_test.cpp engine/doctor/*_test.cpp engine/detection/*.cpp
-  LINK scalescope_cli scalescope_doctor scalescope_links scalescope_planted_jobs scalescope_viewer_samples
+          engine/backends/sim/*.cpp engine/backends/cuda/nvidia_wheels_test.cpp engine/cluster/roll_call_test.cpp engine/doctor/*_test.cpp engine/detection/*.cpp
+  LINK scalescope_cli scalescope_cuda_loader scalescope_doctor scalescope_links scalescope_planted_jobs scalescope_viewer_samples
        scalescope_backend_rig)
 scalescope_give_paths(program_test PROGRAM scalescope INJECTED scalescope_injected)
 target_compile_definitions(program_tests PRIVATE SCALESCOPE_NM="${CMAKE_NM}" SCALESCOPE_READELF="${CMAKE_READELF}")
@@ -101,6 +101,18 @@ add_test(NAME Dev.FetchesAnInstallerAndInstallsEachGroupOnce
          COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/tools/environment_test.sh ${PROJECT_SOURCE_DIR})
 add_test(NAME Install.AMovedTreeNeedsNothingOutsideItself
          COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/tools/install_test.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+# The wheel, in a virtual environment beside what a user has: pandas, Jupyter and a browser.
+if(SCALESCOPE_USER_PREFIX)
+  set(installed ${CMAKE_CURRENT_BINARY_DIR}/installed)
+  add_test(NAME Wheel.Installs COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/python/install.sh ${PROJECT_BINARY_DIR}
+                                       ${SCALESCOPE_USER_PREFIX}/bin/python ${installed})
+  set_tests_properties(Wheel.Installs PROPERTIES FIXTURES_SETUP wheel COST 100)
+  foreach(part wheel module page)
+    add_test(NAME Wheel.${part} COMMAND ${installed}/venv/bin/python -B -m unittest ${part}_test
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+    set_tests_properties(Wheel.${part} PROPERTIES FIXTURES_REQUIRED wheel TIMEOUT 600)
+  endforeach()
+endif()
 foreach(library IN LISTS product_libraries)
   string(APPEND layers ${library})
   foreach(property SOURCE_DIR SOURCES LINK_LIBRARIES SCALESCOPE_HEADERS)
@@ -112,6 +124,8 @@ endforeach()
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/layers.tsv "${layers}")
 add_test(NAME Layers.HaveNoCycleAndIncludeOnlyWhatTheyLink
          COMMAND ${SCALESCOPE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/layers_test.py ${PROJECT_SOURCE_DIR} layers.tsv)
+add_test(NAME Manual.HasNoBrokenLinkOrLostPage
+         COMMAND ${SCALESCOPE_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/manual_test.py ${PROJECT_SOURCE_DIR})
 add_test(NAME gpu_check COMMAND ${SCALESCOPE_PYTHON} -B -m unittest discover --pattern *_test.py
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools/gpu-check)
 set_tests_properties(gpu_check PROPERTIES

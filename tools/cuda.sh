@@ -49,19 +49,28 @@ find_toolkit() {
   return 0
 }
 
-# Sets $cuda_settings to CMake's arguments.
+# conda_toolkit MAJOR: sets $toolkit to one whole set in an environment of its own, so that no library meets another
+# toolkit's runtime.
+conda_toolkit() {
+  local group=cuda${1#12}
+  toolkit=$deps/$group
+  install_groups "$toolkit" "$group"
+}
+
+# Sets $cuda_settings to CMake's arguments, and $cuda_major. $other_cuda_major asks for that version of CUDA.
 choose_cuda() {
   local mode=${SCALESCOPE_CUDA:-AUTO} toolkit architectures
   [[ $mode =~ ^(AUTO|ON|OFF)$ ]] || die "SCALESCOPE_CUDA must be AUTO, ON or OFF, not '$mode'"
-  cuda_settings=(-DSCALESCOPE_CUDA=OFF)
+  cuda_settings=(-DSCALESCOPE_CUDA=OFF) cuda_major=
   [ "$mode" != OFF ] || return 0
   toolkit=$(find_toolkit)
-  if { [ "$mode" = ON ] || has_driver; } && ! { [ -n "$toolkit" ] && toolkit_is_complete "$toolkit"; }; then
-    # One whole set, in an environment of its own, so that no library meets another toolkit's runtime.
-    toolkit=$deps/cuda
-    install_groups "$toolkit" cuda
+  if [ -n "${other_cuda_major:-}" ]; then
+    conda_toolkit "$other_cuda_major"
+  elif { [ "$mode" = ON ] || has_driver; } && ! { [ -n "$toolkit" ] && toolkit_is_complete "$toolkit"; }; then
+    conda_toolkit 12
   fi
   [ -n "$toolkit" ] || return 0
+  cuda_major=$("$toolkit/bin/nvcc" --version 2>/dev/null | sed -En 's/.*release ([0-9]+).*/\1/p') || true
   architectures=${SCALESCOPE_CUDA_ARCHITECTURES:-$(query_gpus compute_cap | paste -sd';')}
   if [ -z "$architectures" ]; then
     if has_driver; then architectures=all-major; else architectures=90; fi

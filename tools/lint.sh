@@ -10,7 +10,7 @@ files_ending() {
 sources() { files_ending 'cpp|h|cu|cuh' "$@"; }
 
 # Each is a root of imports, so each is checked by itself.
-python_roots=(probes/record/python tests/probes/record/python tests/cli tools tests/tools/gpu-check)
+python_roots=(python probes/record/python tests/probes/record/python tests/cli tools tests/tools/gpu-check)
 
 lint_python() {
   local folder files

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints, for other people's traces, the right reading beside ours and the share that no rule explains.
 
-The readings are model-labelled, from the traces' sources and from a separate reader. docs/diagnosis.md has
+The readings are model-labelled, from the traces' sources and from a separate reader. docs/figures.md has
 the result.
 """
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Trains across two network namespaces with a shaped link between them, and prints the table of
-# docs/several-nodes.md. It needs root, iproute2, iperf3, and what ./dev build makes.
+# docs/figures.md. It needs root, iproute2, iperf3, and what ./dev build makes.
 #
 #   tools/two_hosts.sh [SLOW_MBIT [FAST_MBIT]]
 set -euo pipefail

@@ -1,4 +1,4 @@
-"""Checks scalescope on a real GPU. docs/gpu-check.md describes the stages."""
+"""Checks scalescope on a real GPU. docs/reference/gpu-check.md describes the stages."""
 
 import sys
 

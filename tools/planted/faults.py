@@ -3,7 +3,7 @@
 
 For each it prints the cause, the ranks, the line and the predicted gain, beside the gain that the job's own
 clock measures once the advice is in. Run it with a Python that has PyTorch, TensorBoard, Lightning and
-Transformers, on a machine that does nothing else. docs/recording.md has the result.
+Transformers, on a machine that does nothing else. docs/figures.md has the result.
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ target_compile_definitions(scalescope_cuda_version INTERFACE
                            SCALESCOPE_PLUGIN_VERSION="${PROJECT_VERSION}+${digest}")
 
 scalescope_library(cuda_loader
-  SOURCES loader.cpp
+  SOURCES loader.cpp nvidia_wheels.cpp
   PUBLIC scalescope_plan
   PRIVATE scalescope_cuda_version ${CMAKE_DL_LIBS})
 

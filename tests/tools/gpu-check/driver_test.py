@@ -10,7 +10,7 @@ from typing import Callable, Sequence
 from unittest import mock
 
 from gpu_check.bench import Bench
-from gpu_check.machine import with_wheels
+from gpu_check.machine import with_package
 from gpu_check.main import run_stages
 from gpu_check.parts import run_parts
 from gpu_check.process import Process
@@ -138,12 +138,9 @@ class DriverTest(MachineTest):
     def test_the_limits_fit_in_eight_minutes(self) -> None:
         self.assertLessEqual(sum(stage.share_s for stage in STAGES), 8 * 60 - 20)
 
-    def test_the_wheels_come_before_other_libraries(self) -> None:
-        wheels = [self.folder / "nvidia" / name / "lib" for name in ("cu13", "cudnn")]
-        for wheel in wheels:
-            wheel.mkdir(parents=True)
-        env = with_wheels({"LD_LIBRARY_PATH": "/driver:"}, [str(self.folder), str(self.folder / "missing")])
-        self.assertEqual(env["LD_LIBRARY_PATH"].split(os.pathsep), [*map(str, wheels), "/driver"])
+    def test_the_installed_package_comes_before_any_other(self) -> None:
+        env = with_package({"PYTHONPATH": "/other"}, self.folder)
+        self.assertEqual(env["PYTHONPATH"].split(os.pathsep), [str(self.folder), "/other"])
 
     def test_the_largest_traces_are_left_out(self) -> None:
         for name, size in (("large.scope", 900), ("small.scope", 100), ("report.json", 200), ("0.log", 1)):

@@ -27,7 +27,8 @@ class MachineTest(unittest.TestCase):
         self.machine = Machine(self.folder, "cuda", {**os.environ, "PATH": str(self.folder / "bin")})
 
     def install(self, program: str, script: str) -> None:
-        path = self.folder / "bin" / program
+        path = self.folder / ("scalescope/bin" if program.endswith("_test") else "bin") / program
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(
             f"#!{sys.executable}\nimport json, os, pathlib, signal, sys\n{textwrap.dedent(script)}"
         )

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterable, Mapping
+from typing import Any, Mapping
 
 
 @dataclass
 class Machine:
-    home: Path  # Holds bin/ and lib/.
+    home: Path  # Where the wheel is installed, with its command in bin/.
     backend: str
     env: dict[str, str]
     gpu: dict[str, Any] = field(default_factory=dict)  # The first, as the doctor describes it.
@@ -37,8 +37,6 @@ class Machine:
         }
 
 
-def with_wheels(env: Mapping[str, str], import_path: Iterable[str]) -> dict[str, str]:
-    """Lets the loader find the libraries of NVIDIA's wheels: the very ones that PyTorch loads."""
-    folders = [str(lib) for entry in import_path for lib in sorted(Path(entry).glob("nvidia/*/lib"))]
-    folders += filter(None, env.get("LD_LIBRARY_PATH", "").split(os.pathsep))
-    return {**env, "LD_LIBRARY_PATH": os.pathsep.join(folders)}
+def with_package(env: Mapping[str, str], home: Path) -> dict[str, str]:
+    """Lets Python find the package that pip has put into `home`."""
+    return {**env, "PYTHONPATH": os.pathsep.join(filter(None, [str(home), env.get("PYTHONPATH")]))}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import signal
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Callable, Sequence, TextIO
 
 from gpu_check import warm_up
 from gpu_check.bench import Bench
-from gpu_check.machine import Machine, with_wheels
+from gpu_check.machine import Machine, with_package
 from gpu_check.results import (
     Outcome,
     exit_status,
@@ -96,7 +95,8 @@ def main(words: Sequence[str]) -> int:
         parser.error(f"cannot make the folder for results: {error}")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    machine = Machine(arguments.home.resolve(), arguments.backend, with_wheels(os.environ, sys.path))
+    home = arguments.home.resolve()
+    machine = Machine(home, arguments.backend, with_package(os.environ, home))
     try:
         outcomes = run_stages(STAGES, arguments.only, machine, arguments.out)
     except KeyboardInterrupt:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import sys
 from dataclasses import dataclass
 
 from gpu_check.bench import Bench
@@ -31,7 +33,13 @@ def tally_of(output: str) -> Tally:
 
 
 def suite_program(bench: Bench) -> str:
-    return bench.program("engine_test" if bench.machine.rehearsal else "cuda_gpu_test")
+    name = "engine_test" if bench.machine.rehearsal else "cuda_gpu_test"
+    return str(bench.machine.home / "scalescope" / "bin" / name)
+
+
+def suite_env() -> dict[str, str]:
+    """What the wheel's command tells the program, and so nothing tells the suite."""
+    return {"SCALESCOPE_NVIDIA_WHEELS": os.pathsep.join(os.path.join(entry, "nvidia") for entry in sys.path)}
 
 
 def judge_suite(bench: Bench, process: Process, name: str, needed: tuple[str, ...]) -> Tally:
@@ -51,5 +59,5 @@ def judge_suite(bench: Bench, process: Process, name: str, needed: tuple[str, ..
 
 def check(bench: Bench) -> str:
     needed = LARGE_CASES if bench.machine.rehearsal else (*LARGE_CASES, PRECISION_CASE)
-    tally = judge_suite(bench, bench.start([suite_program(bench)]), "tests", needed)
+    tally = judge_suite(bench, bench.start([suite_program(bench)], suite_env()), "tests", needed)
     return f"{len(tally.passed)} tests passed; {len(tally.skipped)} do not apply here and did not run"

@@ -9,7 +9,7 @@ import shutil
 
 from gpu_check.bench import Bench
 from gpu_check.stage import Failed, Skipped, require
-from gpu_check.stages.operations import LARGE_CASES, judge_suite, suite_program
+from gpu_check.stages.operations import LARGE_CASES, judge_suite, suite_env, suite_program
 
 # The sanitizer holds CUPTI, so it gets only suites that run with the probe off.
 TESTS = "--gtest_filter=*/Ops.*:*/LargeOps.*:*/Gradients.*:*/Optimizers.*"
@@ -38,9 +38,10 @@ def check(bench: Bench) -> str:
     sanitizer = shutil.which("compute-sanitizer", path=path)
     if sanitizer is None:
         raise Skipped("compute-sanitizer is not on PATH")
+    env = {**suite_env(), **FEW_SEEDS}
     # Both at once, since nothing here is timed.
     processes = {
-        tool: bench.start([sanitizer, "--tool", tool, *flags, suite_program(bench), TESTS], FEW_SEEDS)
+        tool: bench.start([sanitizer, "--tool", tool, *flags, suite_program(bench), TESTS], env)
         for tool, flags in TOOLS.items()
     }
     shown = []
