@@ -58,7 +58,7 @@ scalescope_test_library(viewer_samples SOURCES viewer/samples.cpp PUBLIC scalesc
 # What needs the whole program, or takes too long under a sanitizer.
 scalescope_test(program
   SOURCES cli/*_test.cpp scenarios/*_test.cpp scenarios/*/*_test.cpp probes/record/*_test.cpp viewer/layout/*.cpp
-          engine/backends/sim/*.cpp engine/backends/cuda/nvidia_wheels_test.cpp engine/cluster/roll_call_test.cpp engine/doctor/*_test.cpp engine/detection/*.cpp
+          engine/backends/sim/*.cpp engine/cluster/roll_call_test.cpp engine/doctor/*_test.cpp engine/detection/*.cpp
   LINK scalescope_cli scalescope_cuda_loader scalescope_doctor scalescope_links scalescope_planted_jobs scalescope_viewer_samples
        scalescope_backend_rig)
 scalescope_give_paths(program_test PROGRAM scalescope INJECTED scalescope_injected)

@@ -4,8 +4,8 @@ A thin way to the `scalescope` program. Each function runs one of its commands, 
 as keywords: `step_time="33ms"` is `--step-time 33ms`.
 """
 
-from scalescope._program import Error, InputError, RunError
 from scalescope._commands import compare, explain, load, plan, run
+from scalescope._program import Error, InputError, RunError
 from scalescope._results import Comparison, Finding, Plan, Report
 
 __all__ = [

@@ -28,7 +28,7 @@ class RunError(Error, RuntimeError):
 
 
 def flags_for(options: Mapping[str, object]) -> list[str]:
-    """True is a bare flag, and None or False leaves it out. A list repeats it, and a dict is KEY=VALUE pairs."""
+    """True is a bare flag, None or False is none, a list repeats it, and a dict is KEY=VALUE pairs."""
     flags = []
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
@@ -59,7 +59,7 @@ def whole_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
 
 
 def call(words: Sequence[str], result: PathLike | None = None, warn: bool = False) -> str:
-    """Returns standard output. Status 1 is no error if the file `result` was written: it is then a verdict."""
+    """Returns standard output. Status 1 is a verdict, and no error, if `result` was written."""
     done = subprocess.run(
         [PROGRAM, *words],
         env=environment(),

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <regex>
@@ -47,9 +48,9 @@ TEST_F(Help, AReportNamesTheCommandOfEachFlagThatItOffers) {
   for (const auto& entry : std::filesystem::directory_iterator(test::source_path("tests/cli/examples"))) {
     if (entry.path().extension() == ".txt") continue;
     const std::string path = shell_word(entry.path().native());
-    const Result compared = program("compare " + path + " " + path);
+    const Result compared = program(fmt::format("compare {0} {0}", path));
     expect_only_own_flags("compare", compared.out + compared.err);
-    const Result explained = program("explain " + path + " --baseline " + path + " --epochs 2 --json -");
+    const Result explained = program(fmt::format("explain {0} --baseline {0} --epochs 2 --json -", path));
     if (explained.status != 0) continue;
     // `record`, `view` and the page show these too.
     const Json run = explained.json()["runs"][0];

@@ -7,10 +7,9 @@ import subprocess
 import sys
 
 import nbformat
+import scalescope
 from nbclient import NotebookClient
 from rig import SOURCE, FolderTest
-
-import scalescope
 
 HOSTILE = "x'); DROP TABLE steps; -- \"</script><b>"
 

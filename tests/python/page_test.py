@@ -4,13 +4,12 @@ import os
 import sys
 from pathlib import Path
 
+import scalescope
 from rig import FolderTest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
-
-import scalescope
 
 PROGRAMS = Path(sys.base_prefix) / "bin"
 HOSTILE = "</li></script><script>document.title='ran'</script><img src=x onerror=alert(1)>"
@@ -78,7 +77,7 @@ class PageTest(FolderTest):
         self.show(scalescope.explain(self.write_job("job")).html())
         text = self.all("main")[0].text
         self.assertIn("The slowest step\nStep 5, which takes 14.0 ms", text)
-        self.assertEqual([name.text for name in self.all(".map .culprit")], ["GPU 0 of rank 2"])
+        self.assertEqual([name.text for name in self.all(".map .strong")], ["GPU 0 of rank 2"])
         late = self.all(".map rect:not(.late0)")
         self.assertEqual((len(late), len({cell.location["y"] for cell in late})), (8, 1))
         fills = [

@@ -30,6 +30,7 @@ std::filesystem::path prepare_packaged_module(void* driver) {
   }
   const int oldest = majors.back();
   const int newest = newest_cuda_of(driver);
+  if (newest == 0) throw InputError("libcuda.so.1 gives no version, so it is a stub and no driver");
   std::erase_if(majors, [&](int major) { return major > newest; });
   if (majors.empty())
     throw InputError(

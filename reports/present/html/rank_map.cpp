@@ -56,7 +56,7 @@ void add_map_names(Markup& svg, const LatenessMap& map, const LatenessGrid& grid
   for (const auto& [device, y] : names) {
     if (std::ranges::any_of(taken, [&](double other) { return std::abs(other - y) < name_height; })) continue;
     taken.push_back(y);
-    svg.add("<text class='{}' y='{:.1f}'>{}</text>\n", lateness(device) > 0 ? "culprit" : "soft", y + 4,
+    svg.add("<text class='{}' y='{:.1f}'>{}</text>\n", lateness(device) > 0 ? "strong" : "soft", y + 4,
             map.name_of(device));
   }
 }
