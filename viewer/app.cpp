@@ -23,7 +23,7 @@ void begin_root_window() {
 
 }  // namespace
 
-App::App(const ViewOptions& options) : ui_(options.theme) {
+App::App(const ViewOptions& options) : ui_(options.theme), session_(!options.screenshot) {
   if (reports::is_plan_file(options.paths)) {
     plan_.emplace(reports::read_plan(options.paths.front()));
     return;
@@ -75,6 +75,11 @@ void App::draw_view() {
     dialogs_.files |=
         draw_invitation(ui_, "Drop a result folder, a report or traces here",
                         "You will see why your devices are not as fast as their number, and what to change.");
+  } else if (session_.explaining() && session_.view() == ViewKind::overview) {
+    if (session_.timeline()) draw_explaining(ui_, session_);
+    if (session_.explaining()) draw_ranks();
+  } else if (session_.explaining() && session_.view() == ViewKind::compare) {
+    draw_missing_traces(ui_, session_);
   } else if (session_.view() == ViewKind::overview) {
     overview_.draw(ui_, session_);
   } else if (session_.view() == ViewKind::timeline) {

@@ -79,7 +79,14 @@ void add_missing_titles(reports::Report& report) {
 
 }  // namespace
 
-Results::Results(std::span<const fs::path> paths) : named_(paths.begin(), paths.end()) {
+Results Results::unexplained(std::span<const fs::path> paths) {
+  Results results;
+  results.read(paths);
+  return results;
+}
+
+void Results::read(std::span<const fs::path> paths) {
+  named_.assign(paths.begin(), paths.end());
   if (!has_report(paths) && is_long_recording(paths)) {
     report_ = reports::explain(read_long_recording(paths, {}));
     report_.title = report_.runs.front().label.name;
@@ -95,8 +102,19 @@ Results::Results(std::span<const fs::path> paths) : named_(paths.begin(), paths.
   }
   LabelledTrace read = label_trace(paths, std::move(imported));
   recording_ = std::make_shared<const Trace>(std::move(read.trace));
-  report_ = reports::explain({std::move(read.label), reports::digest_trace(*recording_, {})});
-  report_.title = report_.runs.front().label.name;
+  reports::Run& run = report_.runs.emplace_back();
+  run.label = std::move(read.label);
+  run.source = recording_->info().source;
+  report_.title = run.label.name;
+  is_explained_ = false;
+}
+
+Results Results::explained() && {
+  if (!std::exchange(is_explained_, true)) {
+    report_ = reports::explain({report_.runs.front().label, reports::digest_trace(*recording_, {})});
+    report_.title = report_.runs.front().label.name;
+  }
+  return std::move(*this);
 }
 
 /// A trace that is no longer where the report says may have travelled with it.

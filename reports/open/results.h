@@ -19,8 +19,14 @@ namespace scalescope {
 class Results {
  public:
   /// Opens a result folder, a report, or the ranks of one run, which are then explained. Throws InputError.
-  explicit Results(std::span<const std::filesystem::path> paths);
+  explicit Results(std::span<const std::filesystem::path> paths) : Results(unexplained(paths).explained()) {}
   explicit Results(const std::filesystem::path& path) : Results(std::span(&path, 1)) {}
+
+  /// The same, but of a trace the report has only the run's label and source, so the trace can be shown
+  /// sooner.
+  static Results unexplained(std::span<const std::filesystem::path> paths);
+  bool is_explained() const { return is_explained_; }
+  Results explained() &&;
 
   const reports::Report& report() const { return report_; }
 
@@ -33,9 +39,12 @@ class Results {
   std::vector<std::filesystem::path> inputs() const;
 
  private:
+  Results() = default;
+  void read(std::span<const std::filesystem::path> paths);
   std::vector<std::filesystem::path> trace_paths(const reports::Run& run) const;
 
   reports::Report report_;
+  bool is_explained_ = true;
   std::vector<std::filesystem::path> named_;
   std::filesystem::path report_file_;       // Empty if traces were named,
   std::shared_ptr<const Trace> recording_;  // and then this is what they held, unless it is a long recording.

@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 
+#include <chrono>
 #include <cmath>
 #include <random>
 #include <string>
@@ -72,7 +73,7 @@ std::filesystem::path large_result_folder() {
 }
 
 /// Until the timeline can be drawn: reading, linking, the ledger and the indexes. A bare trace is explained
-/// first, which a result folder has been.
+/// after that, which a result folder has been.
 void open_timeline(benchmark::State& state, bool explained) {
   const std::filesystem::path path = explained ? large_result_folder() : large_scope_file();
   for ([[maybe_unused]] auto iteration : state) {
@@ -80,10 +81,18 @@ void open_timeline(benchmark::State& state, bool explained) {
     Session session;
     session.show_view(ViewKind::timeline);
     session.open({path});
-    session.finish_loading();
+    do {
+      session.update(std::chrono::milliseconds(5));
+    } while (!session.timeline() && session.loading());
     const SliceId slices = session.timeline()->trace().slice_count();
     state.counters["slices"] = slices;
-    state.counters["bytes_per_slice"] = (live_heap_bytes() - before) / slices;
+    state.counters["heap_bytes_per_slice"] = (live_heap_bytes() - before) / slices;
+    state.PauseTiming();
+    const auto drawn = std::chrono::steady_clock::now();
+    session.finish_loading();
+    state.counters["then_findings_s"] =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - drawn).count();
+    state.ResumeTiming();
   }
 }
 BENCHMARK_CAPTURE(open_timeline, result_folder, true)->UseRealTime()->Unit(benchmark::kMillisecond);

@@ -56,6 +56,12 @@ void draw_progress(Ui& ui, Session& session) {
   });
 }
 
+void draw_explaining(Ui& ui, Session& session) {
+  if (button(ui, "Cancel")) session.cancel();
+  ImGui::SameLine(0, ui.px(14));
+  paragraph(ui, "Looking for the causes… Meanwhile, this is who is late.", title_font, ui.colours().muted);
+}
+
 void draw_missing_traces(Ui& ui, Session& session) {
   if (session.loading()) return draw_progress(ui, session);
   if (session.trace_error().empty()) return;

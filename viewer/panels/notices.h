@@ -13,6 +13,8 @@ namespace scalescope::viewer {
 bool draw_invitation(Ui& ui, std::string_view title, std::string_view text);
 /// The session must be loading.
 void draw_progress(Ui& ui, Session& session);
+/// A line above what can be shown before the findings are known.
+void draw_explaining(Ui& ui, Session& session);
 /// The progress of the view's traces, or why they could not be read.
 void draw_missing_traces(Ui& ui, Session& session);
 /// Why a path did not open, until it is dismissed.

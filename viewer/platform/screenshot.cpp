@@ -114,6 +114,7 @@ void load_or_throw(Session& session) {
   session.finish_loading();
   if (!session.message().empty()) throw InputError(session.message());
   if (session.needs_timeline() && !session.timeline()) throw InputError(session.trace_error());
+  if (session.view() == ViewKind::tables && !session.tables()) throw InputError(session.trace_error());
   if (session.view() == ViewKind::compare && !session.b().document)
     throw InputError("a comparison takes two runs; name a second path");
 }

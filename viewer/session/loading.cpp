@@ -44,8 +44,8 @@ bool is_folder(const std::filesystem::path& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-Document open_alone(const std::filesystem::path& path) {
-  auto document = std::make_shared<const Results>(path);
+Document document_of(Results results, const std::filesystem::path& path) {
+  auto document = std::make_shared<const Results>(std::move(results));
   const reports::Report& report = document->report();
   if (!report.runs.empty()) return document;
   throw InputError(
@@ -69,9 +69,19 @@ std::vector<Document> open_documents(std::span<const std::filesystem::path> path
   for (const std::filesystem::path& path : paths) {
     progress.begin("Reading " + quote(path.native()),
                    static_cast<float>(documents.size() + 1) / static_cast<float>(paths.size()));
-    documents.push_back(open_alone(path));
+    documents.push_back(document_of(Results(path), path));
   }
   return documents;
+}
+
+Document open_unexplained(const std::filesystem::path& path, Progress& progress) {
+  progress.begin("Reading " + quote(path.native()), 1);
+  return document_of(Results::unexplained(std::span(&path, 1)), path);
+}
+
+Document explain_document(const Document& document, Progress& progress) {
+  progress.begin("Looking for the causes", 1);
+  return std::make_shared<const Results>(Results(*document).explained());
 }
 
 std::shared_ptr<const Timeline> load_timeline(const RunRef& run, Progress& progress) {

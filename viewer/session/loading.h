@@ -30,6 +30,10 @@ struct RunRef {
 /// Files that are the ranks of one run make one document. Otherwise each path is one, with at least one run.
 std::vector<Document> open_documents(std::span<const std::filesystem::path> paths, Progress& progress);
 
+/// One path, which is not explained yet if it is a trace.
+Document open_unexplained(const std::filesystem::path& path, Progress& progress);
+Document explain_document(const Document& document, Progress& progress);
+
 std::shared_ptr<const Timeline> load_timeline(const RunRef& run, Progress& progress);
 
 /// The run as a replay has it without this finding.

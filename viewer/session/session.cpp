@@ -46,8 +46,10 @@ void Session::open(std::vector<std::filesystem::path> paths, std::string run) {
   if (paths.empty()) return;
   message_.clear();
   wanted_run_ = std::move(run);
-  opening_.emplace(
-      [paths = std::move(paths)](Progress& progress) { return open_documents(paths, progress); });
+  const bool preview = previews_ && documents_.empty() && paths.size() == 1;
+  opening_.emplace([paths = std::move(paths), preview](Progress& progress) {
+    return preview ? std::vector{open_unexplained(paths.front(), progress)} : open_documents(paths, progress);
+  });
 }
 
 void Session::adopt(const std::vector<Document>& documents) {
@@ -63,11 +65,11 @@ void Session::adopt(const std::vector<Document>& documents) {
 
 void Session::finish_loading() {
   do {
-    advance(std::chrono::seconds(1));
+    update(std::chrono::seconds(1));
   } while (loading());
 }
 
-void Session::advance(std::chrono::milliseconds patience) {
+void Session::update(std::chrono::milliseconds patience) {
   if (opening_) {
     opening_->poll(patience);
     if (opening_->running()) return;
@@ -76,10 +78,45 @@ void Session::advance(std::chrono::milliseconds patience) {
     opening_.reset();
   }
   if (needs_timeline() && current_.document) advance_timeline(patience);
+  if (explaining()) return advance_explanation(patience);
   if (view_ == ViewKind::compare && b_.document) {
     if (!pair_) pair_.emplace([a = a_, b = b_](Progress& progress) { return load_pair(a, b, progress); });
     pair_->poll(patience);
   }
+}
+
+void Session::advance_explanation(std::chrono::milliseconds patience) {
+  if (!explanation_) {
+    if (needs_timeline() && timeline_->running()) return;  // The first picture gets all the cores.
+    explanation_.emplace(
+        [document = documents_.front()](Progress& progress) { return explain_document(document, progress); });
+    return;
+  }
+  explanation_->poll(patience);
+  if (explanation_->running()) return;
+  if (!explanation_->value()) {
+    message_ = explanation_->error();
+    return close_unexplained();
+  }
+  const bool shown = current_.document == documents_.front();
+  documents_.front() = *explanation_->value();
+  explanation_.reset();
+  if (shown) {
+    current_.document = documents_.front();
+    if (!timeline_was_shown_ && !step_) start_on_stall();
+    if (replaying().predicted) drop_timeline();
+  }
+  choose_pair();
+  update(patience);
+}
+
+void Session::close_unexplained() {
+  explanation_.reset();
+  documents_.erase(documents_.begin());
+  drop_timeline();
+  current_ = {};
+  compare({}, {});
+  if (!documents_.empty()) show_run({documents_.front(), documents_.front()->report().lead});
 }
 
 void Session::advance_timeline(std::chrono::milliseconds patience) {
@@ -144,11 +181,13 @@ std::optional<Progress::Status> Session::loading() const {
     return critical_path_->stage();
   if (view_ == ViewKind::tables && tables_ && tables_->running()) return tables_->stage();
   if (view_ == ViewKind::compare && pair_ && pair_->running()) return pair_->stage();
+  if (explanation_) return explanation_->stage();
   return std::nullopt;
 }
 
 void Session::cancel() {
   if (opening_) return opening_.reset();
+  if (explaining()) return close_unexplained();
   if (needs_timeline() && timeline_) timeline_->cancel();
   if (view_ == ViewKind::tables && tables_) tables_->cancel();
   if (view_ == ViewKind::compare && pair_) pair_->cancel();
@@ -160,16 +199,21 @@ void Session::show_run(const RunRef& run) {
   finding_ = 0;
   evidence_.reset();
   step_.reset();
-  if (const std::vector<reports::Finding>& findings = run.run().findings;
-      !findings.empty() && !findings.front().steps.empty())
-    step_ =
-        place_of_stall(run.run(), findings.front(), reports::slowest_step_of(run.run(), findings.front()));
+  timeline_was_shown_ = false;
+  start_on_stall();
   drop_timeline();
   choose_pair();
 }
 
+void Session::start_on_stall() {
+  const reports::Run& run = current_.run();
+  if (run.findings.empty() || run.findings.front().steps.empty()) return;
+  step_ = place_of_stall(run, run.findings.front(), reports::slowest_step_of(run, run.findings.front()));
+}
+
 /// A is the earlier state: the document opened first, the run without the fix, or the baseline.
 void Session::choose_pair() {
+  if (explaining()) return;
   const reports::Report& report = current_.report();
   const reports::Run& run = current_.run();
   if (documents_.size() > 1) {
@@ -218,6 +262,7 @@ void Session::show_stall(size_t finding, size_t step) {
 }
 
 std::optional<StepPlace> Session::take_step() {
+  timeline_was_shown_ = true;
   return std::exchange(step_, std::nullopt);
 }
 

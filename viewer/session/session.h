@@ -20,15 +20,20 @@ namespace scalescope::viewer {
 /// What is open, which run and view are shown, and the loading that they need.
 class Session {
  public:
+  /// With `previews`, the first trace is drawn before it has been explained.
+  explicit Session(bool previews = true) : previews_(previews) {}
+
   /// Adds to what is open, in the background, and shows the first of it, or the run that `run` names.
   void open(std::vector<std::filesystem::path> paths, std::string run = "");
   /// Starts what the view needs and collects what has finished.
-  void update() { advance({}); }
+  void update(std::chrono::milliseconds patience = {});
   /// Starts what the view needs, and waits for all of it.
   void finish_loading();
   /// What is being loaded for the view, if anything.
   std::optional<Progress::Status> loading() const;
   bool opening() const { return opening_.has_value(); }
+  /// Whether the first document still lacks its findings, and with them the overview and the comparison.
+  bool explaining() const { return !documents_.empty() && !documents_.front()->is_explained(); }
   void cancel();
 
   /// Why the last open() failed; empty if it did not.
@@ -43,7 +48,9 @@ class Session {
   ViewKind view() const { return view_; }
   /// The map of ranks and the tables are always of the recording, so they leave a predicted timeline.
   void show_view(ViewKind view);
-  bool needs_timeline() const { return view_ != ViewKind::overview && view_ != ViewKind::compare; }
+  bool needs_timeline() const {
+    return view_ == ViewKind::overview ? explaining() : view_ != ViewKind::compare;
+  }
 
   /// The finding of the current run that the timeline explains, if it has that many.
   size_t finding() const { return finding_; }
@@ -84,12 +91,16 @@ class Session {
   void retry_traces();
 
  private:
-  void advance(std::chrono::milliseconds patience);
+  void advance_explanation(std::chrono::milliseconds patience);
+  void close_unexplained();
+  void start_on_stall();
   void adopt(const std::vector<Document>& documents);
   void choose_pair();
   void advance_timeline(std::chrono::milliseconds patience);
   void drop_timeline();
 
+  bool previews_;
+  bool timeline_was_shown_ = false;
   std::vector<Document> documents_;
   std::string wanted_run_;
   std::string message_;
@@ -102,6 +113,7 @@ class Session {
   std::optional<StepPlace> step_;
   SliceId slice_ = no_id;
   std::optional<BackgroundTask<std::vector<Document>>> opening_;
+  std::optional<BackgroundTask<Document>> explanation_;
   std::optional<BackgroundTask<std::shared_ptr<const Timeline>>> timeline_;
   ReplayDisplay replaying_;
   std::optional<BackgroundTask<CriticalPath>> critical_path_;

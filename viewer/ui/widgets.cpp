@@ -157,7 +157,7 @@ void bucket_legend(const Ui& ui, std::initializer_list<const reports::Run*> runs
       const PerBucket<double> ns = reports::mean_ns_per_step(*run);
       return ns[bucket] > least_legend_share * ns.sum();
     };
-    if (std::ranges::any_of(runs, shows))
+    if (runs.size() == 0 || std::ranges::any_of(runs, shows))
       entries.push_back({reports::label_of(bucket), ui.colour_of(bucket)});
   }
   legend(ui, entries);

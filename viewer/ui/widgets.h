@@ -50,6 +50,7 @@ struct LegendEntry {
 };
 void legend(const Ui& ui, std::span<const LegendEntry> entries);
 /// A legend of the buckets that hold enough of these runs' time to be seen.
+/// With no runs, all buckets.
 void bucket_legend(const Ui& ui, std::initializer_list<const reports::Run*> runs);
 /// A bar of the buckets side by side, labelled with their shares where there is room.
 void paint_stack(const Ui& ui, const Rect& bar, const reports::PerBucket<double>& ns);

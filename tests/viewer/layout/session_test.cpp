@@ -44,6 +44,13 @@ class Opening : public testing::Test {
     session.finish_loading();
   }
 
+  void open_until_drawn(const std::filesystem::path& path) {
+    session.open({path});
+    do {
+      session.update(std::chrono::milliseconds(10));
+    } while (!session.timeline() && session.loading());
+  }
+
   test::TempFolder folder;
   reports::Report report = write_sweep(folder.path() / "a");
   Session session;
@@ -64,6 +71,36 @@ TEST_F(Opening, TwoReportsAreComparedOnTheSameConfiguration) {
   ASSERT_EQ(session.documents().size(), 2);
   EXPECT_EQ(session.a(), (RunRef{session.documents()[0], 2}));
   EXPECT_EQ(session.b(), (RunRef{session.documents()[1], 2}));
+}
+
+TEST_F(Opening, ATraceIsDrawnBeforeItIsExplainedAndKeepsThatTimeline) {
+  const std::filesystem::path path = folder.path() / "a/devices=2.scope";
+  open_until_drawn(path);
+  const std::shared_ptr<const Timeline> first = session.timeline();
+  ASSERT_NE(first, nullptr);
+  EXPECT_TRUE(session.explaining());
+  session.finish_loading();
+  EXPECT_FALSE(session.explaining());
+  EXPECT_EQ(session.timeline(), first);
+  EXPECT_EQ(session.a(), session.current());
+  EXPECT_EQ(session.current().run().findings.at(0).cause,
+            Results(path).report().runs[0].findings.at(0).cause);
+}
+
+TEST_F(Opening, CancellingTheExplanationClosesTheTrace) {
+  open_until_drawn(folder.path() / "a/devices=2.scope");
+  session.cancel();
+  session.finish_loading();
+  EXPECT_TRUE(session.documents().empty());
+  EXPECT_EQ(session.message(), "");
+}
+
+TEST_F(Opening, ASecondPathMayComeWhileTheFirstIsExplained) {
+  open_until_drawn(folder.path() / "a/devices=2.scope");
+  open({folder.path() / "a/fixed.scope"});
+  EXPECT_EQ(session.a(), (RunRef{session.documents().at(0), 0}));
+  EXPECT_EQ(session.b(), (RunRef{session.documents().at(1), 0}));
+  EXPECT_TRUE(session.a().run().step_ns);
 }
 
 TEST_F(Opening, TracesOfDifferentRunsAreNotMerged) {

@@ -25,9 +25,11 @@ void draw_caption(Ui& ui, Session& session, const Explorer& explorer) {
   Rect title = rest.cut_top(ui.px(26));
   draw_replay_switches(ui, session, title);
   if (index >= run.findings.size()) {
-    painter.text(
-        title, run.verdict == reports::Verdict::healthy ? "Nothing to change" : "The recording does not tell",
-        title_font, ui.colours().text);
+    painter.text(title,
+                 !session.current().document->is_explained() ? "Looking for the causes…"
+                 : run.verdict == reports::Verdict::healthy  ? "Nothing to change"
+                                                             : "The recording does not tell",
+                 title_font, ui.colours().text);
     return painter.text(rest, "Point at a gap to see what the device waits for.", small_font,
                         ui.colours().muted);
   }
@@ -124,7 +126,11 @@ void TimelineView::draw(Ui& ui, Session& session) {
   draw_lost_data_warning(ui, run);
   draw_tools(ui);
   same_line_if_fits(ui, ui.px(least_legend_points), 20);
-  bucket_legend(ui, {&run});
+  if (session.current().document->is_explained()) {
+    bucket_legend(ui, {&run});
+  } else {
+    bucket_legend(ui, {});
+  }
 
   const float room = ImGui::GetContentRegionAvail().y;
   const float details = std::min(ui.px(details_points(explorer_)), std::floor(room / 2));
