@@ -17,7 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from compare_import_speed import MEGABYTE, ROOT, run_once, write_repeated
+from compare_import_speed import MEGABYTE, ROOT, Cost, run_once, write_repeated
 
 DELAY_SHARE = 0.2  # Of a step.
 STRAGGLER = 37
@@ -116,16 +116,25 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
     report = folder / "report.json"
     print(f"Each rank has {rank_bytes / MEGABYTE:.1f} MB, and rank {STRAGGLER} is the straggler.\n")
     print("| Program | Ranks | Files | Cores | Seconds | User s | Peak MB | Named |\n" + "|---" * 8 + "|")
-    for (ranks, packed), cores in [(jobs[0], {min(every)}), *((job, every) for job in jobs)]:
-        for program in arguments.program or [ROOT / "build/bin/scalescope"]:
+    rows = [
+        (program, *job, cores)
+        for job, cores in [(jobs[0], {min(every)}), *((job, every) for job in jobs)]
+        for program in arguments.program or [ROOT / "build/bin/scalescope"]
+    ]
+    # Round by round, so that a slow minute of the machine does not fall on one row alone.
+    costs: list[list[Cost]] = [[] for _ in rows]
+    for _ in range(arguments.runs):
+        named = []
+        for (program, ranks, packed, cores), so_far in zip(rows, costs):
             command = [str(program), "explain", "--json", str(report), str(folder / f"{ranks}-{packed}")]
-            best = min(run_once(command, cores, False) for _ in range(arguments.runs))
-            print(
-                f"| {program} | {ranks:,} | {'gzip' if packed else 'plain'} | {len(cores)} "
-                f"| {best.seconds:.2f} | {best.user_seconds:.2f} "
-                f"| {best.peak_bytes / MEGABYTE:,.0f} | {named_stragglers(report)} |",
-                flush=True,
-            )
+            so_far.append(run_once(command, cores, False))
+            named.append(named_stragglers(report))
+    for (program, ranks, packed, cores), best, culprits in zip(rows, map(min, costs), named):
+        print(
+            f"| {program} | {ranks:,} | {'gzip' if packed else 'plain'} | {len(cores)} "
+            f"| {best.seconds:.2f} | {best.user_seconds:.2f} "
+            f"| {best.peak_bytes / MEGABYTE:,.0f} | {culprits} |"
+        )
 
 
 def main() -> None:
