@@ -36,7 +36,9 @@ std::unique_ptr<Mpi> load_mpi(const Launcher& launcher) {
   void* module = dlopen(module_path("mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* factory = module == nullptr ? nullptr : dlsym(module, mpi_factory_symbol);
   if (factory == nullptr)
-    throw refuse(fmt::format("the MPI module does not load ({})", printable(dlerror(), 500)));
+    throw refuse(
+        fmt::format("the MPI module does not load ({}). Open MPI's lib may be missing from LD_LIBRARY_PATH",
+                    printable(dlerror(), 500)));
   return std::unique_ptr<Mpi>(reinterpret_cast<MpiFactory*>(factory)());
 }
 
