@@ -98,8 +98,9 @@ TEST_F(Opening, CancellingTheExplanationClosesTheTrace) {
 TEST_F(Opening, ASecondPathMayComeWhileTheFirstIsExplained) {
   open_until_drawn(folder.path() / "a/devices=2.scope");
   open({folder.path() / "a/fixed.scope"});
-  EXPECT_EQ(session.a(), (RunRef{session.documents().at(0), 0}));
-  EXPECT_EQ(session.b(), (RunRef{session.documents().at(1), 0}));
+  ASSERT_EQ(session.documents().size(), 2);
+  EXPECT_EQ(session.a(), (RunRef{session.documents()[0], 0}));
+  EXPECT_EQ(session.b(), (RunRef{session.documents()[1], 0}));
   EXPECT_TRUE(session.a().run().step_ns);
 }
 
