@@ -81,7 +81,6 @@ circle{fill:var(--fill)}
 pre{margin:0;padding:8px 12px;overflow-x:auto;border-radius:6px;background:var(--tint);font-size:13px;user-select:all}
 .figures tr>:last-child{text-align:right}
 text.strong{fill:currentColor;font-size:12px;font-weight:600}
-text.culprit{fill:var(--warn);font-size:12px;font-weight:600}
 .ribbon{margin:0;display:grid;grid-template-columns:max-content minmax(0,1fr);gap:4px 12px;font-size:13px}
 .ribbon .rows,.ruler{margin:0;padding:0;list-style:none}
 .ribbon .rows li{line-height:26px}
